@@ -1,0 +1,41 @@
+"""An agent that does what its plan says."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from planroute.graphs.create import create_plan_agent as create_plan_agent
+    from planroute.models.load import load_model as load_model
+    from planroute.models.scripted import ScriptedModel as ScriptedModel
+    from planroute.models.scripted import tool_call as tool_call
+    from planroute.state.errors import SetupError as SetupError
+    from planroute.state.limits import Limits as Limits
+    from planroute.study.environments.shop import Shop as Shop
+    from planroute.tools.effects import IdempotencyKey as IdempotencyKey
+    from planroute.tools.effects import idempotent as idempotent
+    from planroute.tools.effects import read_only as read_only
+    from planroute.tools.effects import repeatable as repeatable
+    from planroute.tools.environment import Environment as Environment
+
+# Imported on first use: LangGraph takes a second to load, and `planroute --help` should not wait for it.
+_HOMES = {
+    "create_plan_agent": "graphs.create",
+    "load_model": "models.load",
+    "ScriptedModel": "models.scripted",
+    "tool_call": "models.scripted",
+    "SetupError": "state.errors",
+    "Limits": "state.limits",
+    "Shop": "study.environments.shop",
+    "IdempotencyKey": "tools.effects",
+    "idempotent": "tools.effects",
+    "read_only": "tools.effects",
+    "repeatable": "tools.effects",
+    "Environment": "tools.environment",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'planroute' has no attribute {name!r}")
+    return getattr(import_module(f"planroute.{_HOMES[name]}"), name)

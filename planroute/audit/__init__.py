@@ -1,0 +1,1 @@
+"""From a ledger to what happened: accounts in words, and metrics."""

@@ -1,0 +1,101 @@
+"""What happened, in words, with no model: for prompts, and for the reply of a run that did not complete."""
+
+from collections.abc import Iterable, Sequence
+
+from planroute.state.journal import Journal
+from planroute.state.scope import CallRecord, StepRecord
+from planroute.state.values import call_text, excerpt
+
+_LEAST_CHARS = 120
+_MOST_LISTED = 30
+
+
+def history(records: Sequence[StepRecord], budget: int = 24_000) -> list[str]:
+    """Ended steps with their calls and results, in about `budget` characters."""
+    kept = records[-(budget // _LEAST_CHARS) :]
+    room = max(_LEAST_CHARS, budget // max(1, sum(max(1, len(record.calls)) for record in kept)))
+    left_out = [f"[{len(records) - len(kept)} earlier steps are left out]"] if len(kept) < len(records) else []
+    return [*left_out, *(_step_line(record, room) for record in kept)]
+
+
+def _step_line(record: StepRecord, room: int) -> str:
+    step, name = record.step, record.place["step"]
+    error = record.end.get("error", "") if record.end else ""
+    ending = {
+        "done": f"-> {excerpt(record.value if record.shown is None else record.shown, room)}",
+        "failed": f"FAILED: {excerpt(error, 600)}",
+        "skipped": f"was skipped: {error}",
+    }.get(record.status, "has not ended")
+    if step.tool and not step.for_each:
+        call = record.calls[-1].call if record.calls else None
+        made = call_text(call["tool"], call["args"]) if call else call_text(step.tool, step.args)
+        instead = f" (in place of {step.tool}, which failed)" if call and call["tool"] != step.tool else ""
+        return f"{name}: {made}{instead} {ending}"
+    if step.tool:
+        return f"{name}: {call_text(step.tool, step.args)} for each of {step.for_each} {ending}"
+    calls = "".join(f"\n  {call_line(call, room)}" for call in record.calls[-_MOST_LISTED:])
+    return f"{name}: {step.goal} {ending}{calls}"
+
+
+def call_line(record: CallRecord, room: int = 200) -> str:
+    result, made = record.result, call_text(record.call["tool"], record.call["args"])
+    if result is None or result["outcome"] == "unknown":
+        return f"{made} may or may not have taken effect"
+    if result["outcome"] == "ok":
+        return f"{made} -> {excerpt(result.get('shown', result.get('value')), room)}"
+    return f"{made} failed: {excerpt(result.get('error', 'it did not finish'), room)}"
+
+
+def departures(journal: Journal) -> list[str]:
+    """Where a run did other than its plan's author expected, so that a reply written ahead may be untrue."""
+    notes = []
+    for record in journal.real_steps:
+        assert record.end
+        if record.status == "skipped":
+            notes.append(f"Skipped {_title(record)}: {record.end['error']}.")
+        elif fallback := record.end.get("fallback"):
+            notes.append(f"{_title(record)} failed, and {fallback} was used in its place.")
+        elif record.end.get("unchanged"):
+            notes.append(f"{_title(record)} changed nothing.")
+        edited = (call.call for call in record.calls if "declared" in call.call)
+        notes.extend(f"A person changed a call to {call_text(call['tool'], call['args'])}." for call in edited)
+    used = {record.call["tool"] for record in journal.calls.values() if record.outcome == "ok"}
+    dropped = (
+        record for scope in journal.scopes.values() for record in scope.dropped if scope.event["source"] == "model"
+    )
+    unused = (record for record in dropped if record.step.tool_names and used.isdisjoint(record.step.tool_names))
+    return [*notes, *dict.fromkeys(f"{_title(record)} was dropped from the plan." for record in unused)]
+
+
+def account(journal: Journal, error: str | None = None) -> str:
+    """What was done and what was not."""
+    ended, changes = journal.real_steps, journal.changes
+    listed = {id(call) for call in changes}
+    reads = [r for r in ended if r.status == "done" and not any(id(call) in listed for call in r.calls)]
+    found = (f"{r.place['step']}: {excerpt(r.value if r.shown is None else r.shown, 300)}" for r in reads)
+    main = journal.main
+    scopes = [scope for scope in journal.scopes.values() if scope is main or "candidate" not in scope.event]
+    undone = [record for scope in scopes for record in (*filter(None, [scope.failure]), *scope.open)]
+    return "\n".join(
+        [
+            *([f"The task was not completed: {error}"] if error else []),
+            *_section("Found", found),
+            *(_section("Changed", map(call_line, changes)) or ["Nothing was changed."]),
+            *_section("Not completed", map(_title, undone)),
+            *_shortened(departures(journal)),
+        ]
+    )
+
+
+def _title(record: StepRecord) -> str:
+    return f"{record.place['step']} ({record.step.tool or excerpt(record.step.goal, 100)})"
+
+
+def _section(title: str, lines: Iterable[str]) -> list[str]:
+    listed = _shortened([f"- {line}" for line in lines])
+    return [f"{title}:", *listed] if listed else []
+
+
+def _shortened(lines: list[str]) -> list[str]:
+    more = len(lines) - _MOST_LISTED
+    return [*lines[:_MOST_LISTED], f"… and {more} more, in the ledger."] if more > 0 else lines

@@ -1,0 +1,1 @@
+"""Wiring only: the top graph, and one file a mode."""

@@ -1,0 +1,89 @@
+"""The factory. It checks the set-up, so that a mistake raises here and not in the middle of a run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import SystemMessage
+from langchain_core.runnables import Runnable
+from langgraph.store.base import BaseStore
+from langgraph.types import Checkpointer
+
+from planroute.graphs.compiled import PlanAgent
+from planroute.graphs.top import top_graph
+from planroute.models.asking import ROLES, Models
+from planroute.models.load import load_model
+from planroute.models.prompting import templates
+from planroute.models.response import ResponseFormat
+from planroute.nodes.agent import Agent
+from planroute.runtime.middleware import check_middleware
+from planroute.state.errors import SetupError
+from planroute.state.graph import TypedValue
+from planroute.state.limits import Limits
+from planroute.state.plan import MODES, Mode
+from planroute.tools.approval import Approval, Approve
+from planroute.tools.builtin import with_builtin
+from planroute.tools.effects import ToolLike
+from planroute.tools.environment import Environment
+from planroute.tools.gate import Gate
+
+
+def create_plan_agent(
+    model: str | BaseChatModel = "local",
+    tools: Sequence[ToolLike] | None = None,
+    *,
+    system_prompt: str | SystemMessage | None = None,
+    response_format: Any = None,
+    context_schema: type[Any] | None = None,
+    middleware: Sequence[Any] = (),
+    checkpointer: Checkpointer = None,
+    store: BaseStore | None = None,
+    name: str | None = None,
+    limits: Limits | None = None,
+    approve: Approve = None,
+    environment: Environment | None = None,
+    models: Mapping[str, str | BaseChatModel] | None = None,
+    examples: Sequence[tuple[str, Mode]] = (),
+) -> PlanAgent:
+    """Build an agent whose plan is its control flow.
+
+    The parameters up to `name` mean what they mean in LangChain's `create_agent`.
+
+    Args:
+        limits: Bounds on each turn.
+        approve: What waits for a person: `"plan"`, `"writes"`, tool names, or a predicate on the call.
+        environment: More tools, over a state that search can fork.
+        models: Other models for some roles, such as `{"judge": "openai:NAME"}`.
+        examples: Pairs of a task and its best mode, for the declaration.
+    """
+    if environment is not None and not isinstance(environment, Environment):
+        raise SetupError("An environment needs the methods tools(), fork() and close().")
+    if not isinstance(limits, Limits | None):
+        raise SetupError(f"limits must be a Limits(...), not {limits!r}.")
+    if unknown := set(models or ()) - set(ROLES):
+        raise SetupError(f"Unknown role {unknown.pop()!r} in models. The roles are: {', '.join(ROLES)}.")
+    if any(isinstance(example, str | dict) or len(example) != 2 or example[1] not in MODES for example in examples):
+        raise SetupError(f"Each example is a pair of a task and one of: {', '.join(MODES)}.")
+    check_middleware(middleware)
+    extra = [tool for item in middleware for tool in getattr(item, "tools", ())]
+    toolbox = with_builtin([*(tools or ()), *(environment.tools() if environment else ()), *extra])
+    templates()
+    agent = Agent(
+        models=Models(_chat_model(model), {role: _chat_model(m) for role, m in (models or {}).items()}, middleware),
+        gate=Gate(toolbox, Approval.of(approve, toolbox), middleware),
+        limits=limits or Limits(),
+        system_prompt=system_prompt.text if isinstance(system_prompt, SystemMessage) else system_prompt,
+        environment=environment,
+        examples=examples,
+        response_format=None if response_format is None else ResponseFormat(response_format),
+    )
+    graph = top_graph(agent, context_schema)
+    if agent.response_format:
+        graph.channels["structured_response"] = TypedValue(agent.response_format.typed)
+    return PlanAgent.of(graph, checkpointer=checkpointer, store=store, name=name or "planroute")
+
+
+def _chat_model(model: str | BaseChatModel) -> BaseChatModel:
+    if not isinstance(model, str | Runnable):
+        raise SetupError(f'A model is a LangChain chat model or a string such as "local", not {model!r}.')
+    return load_model(model) if isinstance(model, str) else model

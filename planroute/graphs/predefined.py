@@ -1,0 +1,20 @@
+"""One plan, never revised."""
+
+from langgraph.graph import START
+
+from planroute.graphs.compiled import ModeGraph
+from planroute.graphs.wiring import LEAVE, mode_builder, node, outcome
+from planroute.nodes.agent import Agent
+from planroute.nodes.execute import execute
+from planroute.nodes.plan import plan
+
+
+def predefined(agent: Agent) -> ModeGraph:
+    graph = mode_builder()
+    graph.add_node("plan", node(agent, plan))
+    graph.add_node("execute", node(agent, execute))
+
+    graph.add_edge(START, "plan")
+    graph.add_conditional_edges("plan", outcome, {"planned": "execute", **LEAVE})
+    graph.add_conditional_edges("execute", outcome, {"again": "execute", **LEAVE})
+    return ModeGraph.of(graph, name="predefined")

@@ -1,0 +1,40 @@
+"""Rival candidates run side by side, a judge picks one, and only that one is committed."""
+
+from langgraph.graph import START
+from langgraph.types import Send
+
+from planroute.graphs.compiled import ModeGraph
+from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, outcome
+from planroute.nodes.agent import Agent
+from planroute.nodes.candidate import candidate
+from planroute.nodes.commit import commit
+from planroute.nodes.judge import judge
+from planroute.nodes.propose import propose
+from planroute.nodes.rubric import rubric
+from planroute.state.graph import ModeState
+
+
+@edge
+def fan_out(state: ModeState) -> list[Send | str] | str:
+    if state["outcome"] != "try":
+        return state["outcome"]
+    return ["rubric", *(Send("candidate", number) for number in state["ready"])]
+
+
+def search(agent: Agent) -> ModeGraph:
+    graph = mode_builder()
+    graph.add_node("propose", node(agent, propose))
+    graph.add_node("candidate", node(agent, candidate, "branch"))
+    graph.add_node("rubric", node(agent, rubric, "branch"))
+    graph.add_node("judge", node(agent, judge))
+    graph.add_node("commit", node(agent, commit))
+
+    graph.add_edge(START, "propose")
+    graph.add_conditional_edges(
+        "propose", fan_out, {"try": "candidate", "rubric": "rubric", "commit": "commit", **LEAVE}
+    )
+    graph.add_edge("candidate", "judge")
+    graph.add_edge("rubric", "judge")
+    graph.add_conditional_edges("judge", outcome, {"commit": "commit", **LEAVE})
+    graph.add_conditional_edges("commit", outcome, {"again": "commit", **LEAVE})
+    return ModeGraph.of(graph, name="search")

@@ -1,0 +1,54 @@
+"""The top graph: declare a mode, route to its subgraph, and reply."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from langgraph.graph import END, START, StateGraph
+
+from planroute.graphs.hierarchical import hierarchical
+from planroute.graphs.predefined import predefined
+from planroute.graphs.search import search
+from planroute.graphs.sequential import sequential
+from planroute.graphs.wiring import Builder, edge, node, outcome
+from planroute.nodes.agent import Agent
+from planroute.nodes.begin import begin
+from planroute.nodes.confirm import confirm
+from planroute.nodes.declare import declare
+from planroute.nodes.finish import finish
+from planroute.nodes.settle import settle
+from planroute.state.graph import AgentInput, AgentOutput, AgentState
+from planroute.state.plan import MODES, Mode
+
+
+def route(state: AgentState) -> Mode:
+    """The router. It has no model in it."""
+    return state["dispatches"][-1]["mode"]
+
+
+def go_on(state: AgentState) -> str:
+    return route(state) if state["outcome"] == "answered" else state["outcome"]
+
+
+def top_graph(agent: Agent, context_schema: type[Any] | None) -> Builder:
+    graph: Builder = StateGraph(AgentState, context_schema, input_schema=AgentInput, output_schema=AgentOutput)
+    graph.add_node("begin", node(agent, begin, "first"))
+    graph.add_node("settle", node(agent, settle, "top"))
+    graph.add_node("declare", node(agent, declare, "top"))
+    graph.add_node("predefined", predefined(agent))
+    graph.add_node("sequential", sequential(agent))
+    graph.add_node("hierarchical", hierarchical(agent))
+    graph.add_node("search", search(agent))
+    graph.add_node("confirm", node(agent, confirm, "top"))
+    graph.add_node("finish", node(agent, finish, "top"))
+
+    modes: dict[Hashable, str] = {mode: mode for mode in MODES}
+    leave: dict[Hashable, str] = {"ask": "confirm", "end": "finish"}
+    graph.add_edge(START, "begin")
+    graph.add_conditional_edges("begin", outcome, {"ready": "declare", "doubt": "settle"})
+    graph.add_conditional_edges("settle", outcome, {"settled": "declare", "again": "settle", "ask": "confirm"})
+    graph.add_conditional_edges("declare", edge(route), modes)
+    for mode in MODES:
+        graph.add_conditional_edges(mode, outcome, leave)
+    graph.add_conditional_edges("confirm", edge(go_on), {**modes, **leave, "settle": "settle"})
+    graph.add_edge("finish", END)
+    return graph

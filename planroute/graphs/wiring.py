@@ -1,0 +1,90 @@
+"""From an async function of the turn to a LangGraph node that runs under `invoke` and `ainvoke` alike."""
+
+from collections.abc import Awaitable, Callable, Hashable
+from typing import Any, Literal
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.graph import END, StateGraph
+
+from planroute.nodes.agent import Agent
+from planroute.runtime.internals import RunnableCallable, graph_namespace, read_channel, runtime_of
+from planroute.runtime.threads import run_blocking
+from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
+from planroute.state.events import EndEvent, ResumeEvent
+from planroute.state.graph import ModeInput, ModeOutput, ModeState
+
+Body = Callable[[Agent, Turn, Any], Awaitable[dict[str, Any] | str | None]]
+Builder = StateGraph[Any, Any, Any, Any]
+
+# Any node of a mode may leave it: for a person's answer, or because the dispatch has ended.
+LEAVE: dict[Hashable, str] = {"ask": END, "end": END}
+
+
+def mode_builder() -> Builder:
+    return StateGraph(ModeState, input_schema=ModeInput, output_schema=ModeOutput)
+
+
+def node(agent: Agent, body: Body, kind: Literal["step", "branch", "top", "first"] = "step") -> RunnableCallable:
+    """Wrap a node's body.
+
+    A `step` of a mode does not run once the dispatch has ended or a question is open. Nor does a `branch`,
+    which runs beside others and so picks no edge. The `first` node has no ledger to read yet.
+    """
+
+    async def run(state: Any, config: RunnableConfig) -> dict[str, Any]:
+        turn = _enter(agent, config, has_ledger=kind != "first")
+        journal, result = turn.journal, None
+        try:
+            if kind in ("top", "first") or not (journal.end or journal.questions):
+                result = await body(agent, turn, state)
+        except Halt as halt:
+            turn.record(EndEvent(type="end", status=halt.status, error=halt.error, answer=halt.answer))
+        except Pause:
+            pass
+        update = result if isinstance(result, dict) else {}
+        if kind != "branch" and not update:
+            update["outcome"] = result or ("end" if journal.end else "ask" if journal.questions else "again")
+        return {"ledger": turn.events, **update} if turn.events else update
+
+    def run_sync(state: Any, config: RunnableConfig) -> dict[str, Any]:
+        return run_blocking(run(state, config))
+
+    return RunnableCallable(run_sync, run, name=body.__name__, trace=False)
+
+
+def _enter(agent: Agent, config: RunnableConfig, *, has_ledger: bool) -> Turn:
+    invocation: Invocation = config["configurable"][INVOCATION]
+    here = (graph_namespace(config), config["metadata"]["langgraph_step"])
+    invocation.first_step = invocation.first_step or here
+    if here[0] == invocation.namespace or invocation.namespace is None:
+        catch_up(invocation, config, has_ledger=has_ledger)
+    else:
+        invocation.absorb(here[0], read_channel(config, "ledger"))
+    turn = Turn(invocation, config, agent.limits, resumed=has_ledger and here == invocation.first_step)
+    if turn.resumed:
+        turn.record(ResumeEvent(type="resume"))
+    return turn
+
+
+def catch_up(invocation: Invocation, config: RunnableConfig, *, has_ledger: bool = True) -> None:
+    """Give the invocation what the top graph holds. After a resume it starts with nothing."""
+    invocation.namespace = graph_namespace(config)
+    invocation.messages = read_channel(config, "messages")
+    # The top graph's writer: a subgraph's own is mute unless the caller streams subgraphs.
+    invocation.emit = runtime_of(config).stream_writer
+    if has_ledger:
+        invocation.absorb(invocation.namespace, read_channel(config, "ledger"))
+
+
+def edge(choose: Callable[[Any], Any]) -> RunnableCallable:
+    """A conditional edge that needs no thread under `ainvoke`, and adds no span to the trace."""
+
+    async def choose_async(state: Any) -> Any:
+        return choose(state)
+
+    return RunnableCallable(choose, choose_async, name=choose.__name__, trace=False)
+
+
+@edge
+def outcome(state: Any) -> Any:
+    return state["outcome"]

@@ -1,0 +1,1 @@
+"""Asking a model for a typed value, the prompts, the embedded model, and a scripted one for tests."""

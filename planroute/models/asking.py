@@ -1,0 +1,192 @@
+"""Asking a model: one path for every role, with the budget, middleware, the ledger and repairs."""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any, Literal, TypeVar, get_args
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+
+from planroute.models import servers
+from planroute.models.local import LocalModel
+from planroute.runtime.internals import runtime_of
+from planroute.runtime.middleware import wrapped
+from planroute.runtime.threads import in_thread
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults, SetupError
+from planroute.state.events import FaultsEvent, ModelEvent
+from planroute.state.values import Schema, as_text, excerpt
+
+T = TypeVar("T")
+
+Role = Literal["declare", "plan", "replan", "orchestrate", "work", "synthesize", "propose", "rubric", "judge", "reply"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+_MOST_FAULTS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Question:
+    role: Role
+    messages: list[BaseMessage]
+    """The system message first."""
+    schema: Schema | None = None
+    exact: Callable[[], Schema] | None = None
+    """A larger schema that rules out more mistakes, for a model that decodes under it at no cost."""
+    tools: Sequence[Any] = ()
+    must_call: bool = False
+    step: str | None = None
+    candidate: int | None = None
+    stream: bool = False
+    """Whether its tokens go to the `messages` stream."""
+
+    @property
+    def label(self) -> str:
+        rival = f"(candidate {self.candidate})" if self.candidate else None
+        return " ".join(filter(None, (self.role, self.step, rival)))
+
+
+@dataclass
+class Models:
+    default: BaseChatModel
+    by_role: Mapping[str, BaseChatModel] = field(default_factory=dict)
+    middleware: Sequence[Any] = ()
+    _refused: dict[tuple[int, str], Any] = field(default_factory=dict)
+    """The methods that a model's server has refused. Holding the model keeps its id its own."""
+
+    async def ask(self, turn: Turn, question: Question, read: Callable[[dict[str, Any]], T]) -> T:
+        """Get JSON that `read` accepts. Its Faults go back to the model, and are raised if they remain."""
+        asked, seen = question, set()
+        for repairs_left in reversed(range(turn.limits.max_repairs + 1)):
+            reply, said = await self.say(turn, asked), None
+            try:
+                if servers.is_cut_off(reply):
+                    # Asked again, a model would leave things out to fit.
+                    repairs_left = 0
+                    raise Faults("the reply was cut off at the model's length limit; raise its max_tokens")
+                said = servers.json_of(reply)
+                return read(said)
+            except ValueError as error:
+                if isinstance(error, SetupError):
+                    raise
+                faults = error.faults if isinstance(error, Faults) else [str(error)]
+            turn.record(FaultsEvent(type="faults", role=question.role, faults=faults))
+            text = as_text(said) if said is not None else servers.text_of(reply)
+            if not repairs_left or text in seen:
+                break
+            seen.add(text)
+            listed = "\n".join(f"- {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
+            repair = HumanMessage(f"That cannot be used:\n{listed}\nWrite the whole JSON object again, corrected.")
+            asked = replace(question, messages=[*question.messages, AIMessage(excerpt(text, 50_000) or "…"), repair])
+        raise Faults(*faults)
+
+    async def say(self, turn: Turn, question: Question) -> AIMessage:
+        """One reply. Raises Halt if the budget is spent or the model cannot be reached."""
+        turn.save_changes()
+        model = self.by_role.get(question.role, self.default)
+        try:
+            if not self.middleware:
+                return await self._send(turn, question, model, question.messages, question.tools, {})
+            return await self._through_middleware(turn, question, model)
+        except Halt:
+            raise
+        except Exception as error:
+            raise Halt("failed", f"{question.label}: the model failed: {servers.failure(error, model)}") from None
+
+    async def _through_middleware(self, turn: Turn, question: Question, model: BaseChatModel) -> AIMessage:
+        from langchain.agents.middleware import ModelRequest, ModelResponse
+
+        async def handle(request: ModelRequest[Any]) -> ModelResponse[Any]:
+            messages: list[BaseMessage] = [*filter(None, [request.system_message]), *request.messages]
+            send = partial(self._send, turn, question, request.model, messages)
+            return ModelResponse([await send(request.tools, request.model_settings)])
+
+        system, *rest = question.messages
+        assert isinstance(system, SystemMessage)
+        request = ModelRequest(
+            model=model,
+            system_message=system,
+            messages=rest,  # type: ignore[arg-type]
+            tools=list(question.tools),
+            state={"messages": list(turn.invocation.messages)},
+            runtime=runtime_of(turn.config),
+        )
+        response: Any = await wrapped(self.middleware, "wrap_model_call", handle, sync=turn.invocation.sync)(request)
+        if getattr(response, "command", None):
+            raise SetupError("A middleware returned a Command, and planroute has no state for it to update.")
+        inner: Any = getattr(response, "model_response", response)
+        reply: AIMessage = inner if isinstance(inner, AIMessage) else inner.result[0]
+        return reply
+
+    async def _send(
+        self,
+        turn: Turn,
+        question: Question,
+        model: BaseChatModel,
+        messages: list[BaseMessage],
+        tools: Sequence[Any],
+        settings: dict[str, Any],
+    ) -> AIMessage:
+        """Try each way of asking until the server takes one, and remember those that it refused."""
+        schema = question.schema
+        if isinstance(model, LocalModel):
+            # The first load may download gigabytes, which no time limit should count.
+            await in_thread(model.load)
+            schema = question.exact() if question.exact else schema
+        known = servers.SCHEMA_METHODS if schema else servers.TOOL_METHODS[0 if question.must_call else 1 :]
+        methods = [method for method in known if (id(model), method) not in self._refused]
+        for method in methods:
+            try:
+                runnable, prompt = servers.prepared(model, method, messages, schema, tools)
+                reply = await _invoke(turn, question, model, runnable, prompt, settings)
+            except Exception as error:
+                if method == methods[-1] or not servers.refuses_method(error):
+                    raise
+            else:
+                break
+        # Only now is it clear that the method was at fault, and not the request.
+        self._refused.update({(id(model), refused): model for refused in methods[: methods.index(method)]})
+        return reply
+
+
+async def _invoke(
+    turn: Turn,
+    question: Question,
+    model: Any,
+    runnable: Any,
+    prompt: list[BaseMessage],
+    settings: dict[str, Any],
+) -> AIMessage:
+    event = ModelEvent(type="model", role=question.role, step=question.step, input_tokens=0, output_tokens=0, seconds=0)
+    config = turn.child_config(
+        question.label,
+        stream=question.stream,
+        role=question.role,
+        step=question.step,
+        candidate=question.candidate,
+    )
+    async with turn.slots:
+        turn.check_budget("model", question.label)
+        turn.invocation.model_calls_running += 1
+        started = time.perf_counter()
+        try:
+            async with asyncio.timeout(turn.limits.model_timeout_s) as deadline:
+                reply: AIMessage = await turn.invocation.either(runnable, "invoke", prompt, config, **settings)
+        except Exception:
+            if (cut := servers.cut_off_reply(error)) is None:
+                late = TimeoutError(f"timed out after model_timeout_s={turn.limits.model_timeout_s:g}")
+                cause = late if deadline.expired() else error
+                event["error"] = servers.error_line(cause, model)
+                turn.record(event)
+                raise cause from None
+            reply = cut
+        finally:
+            turn.invocation.model_calls_running -= 1
+            event["seconds"] = round(time.perf_counter() - started, 4)
+    if usage := reply.usage_metadata:
+        event["input_tokens"], event["output_tokens"] = usage["input_tokens"], usage["output_tokens"]
+    turn.record(event)
+    return reply

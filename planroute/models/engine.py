@@ -1,0 +1,104 @@
+"""The inference engine behind the embedded model: download, memory check, loading and generation."""
+
+import json
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from planroute.state.errors import SetupError, require
+from planroute.state.values import Schema
+
+# Weights and what reads them. Hub repositories often hold ONNX copies in subfolders too.
+_FILES = ["*.safetensors", "*.json", "*.jinja", "*.txt", "*.model"]
+# The peak while quantising, over the size of 16-bit weights. Measured: 9.7 GB for 6.2 GB.
+_MEMORY_FACTOR = 1.6
+# With free whitespace, a small model can pad a JSON value until its tokens run out.
+_LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
+_CGROUP_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+_engines: dict[tuple[str, str], "Engine"] = {}
+_loading = threading.Lock()
+
+
+def engine(model: str, quantization: str) -> "Engine":
+    """The loaded model. A process loads each one once."""
+    with _loading:
+        if (model, quantization) not in _engines:
+            _engines[model, quantization] = Engine(model, quantization)
+        return _engines[model, quantization]
+
+
+class Engine:
+    def __init__(self, model: str, quantization: str) -> None:
+        os.environ.setdefault("RUST_LOG", "error")
+        self._mistralrs = require("mistralrs", "local")
+        folder = _folder(model)
+        _say(f"Loading {model} ({quantization}); this takes up to a minute.")
+        started = time.monotonic()
+        try:
+            which = self._mistralrs.Which.Plain(model_id=str(folder))
+            self._runner = self._mistralrs.Runner(which=which, in_situ_quant=quantization)
+        except ValueError as error:
+            raise SetupError(f"Cannot load the model {model}: {error}") from error
+        _say(f"Loaded in {time.monotonic() - started:.0f} s.")
+        template = folder / "chat_template.jinja"
+        # SmolLM3's template otherwise adds today's date, and the same request would differ from day to day.
+        self._bare_system = template.exists() and "/system_override" in template.read_text(encoding="utf-8")
+        # Batching gains nothing on a CPU, and makes a reply depend on its neighbours.
+        self._one_at_a_time = threading.Lock()
+
+    def complete(self, messages: list[dict[str, str]], schema: Schema | None, **sampling: Any) -> Any:
+        if self._bare_system and messages[0]["role"] == "system":
+            messages = [
+                {"role": "system", "content": messages[0]["content"] + "/system_override"},
+                *messages[1:],
+            ]
+        if schema:
+            sampling.update(grammar_type="json_schema", grammar=json.dumps({**schema, "x-guidance": _LAYOUT}))
+        request = self._mistralrs.ChatCompletionRequest(
+            model="default", messages=messages, enable_thinking=False, **sampling
+        )
+        with self._one_at_a_time:
+            return self._runner.send_chat_completion_request(request)
+
+
+def _folder(model: str) -> Path:
+    if (folder := Path(model).expanduser()).is_dir():
+        _check_memory(model, sum(file.stat().st_size for file in folder.glob("*.safetensors")))
+        return folder
+    hub = require("huggingface_hub", "local")
+    wanted = {"repo_id": model, "allow_patterns": _FILES, "ignore_patterns": ["*/*"]}
+    try:
+        if hub.constants.HF_HUB_OFFLINE:
+            return _folder(hub.snapshot_download(**wanted))
+        files = hub.snapshot_download(**wanted, dry_run=True)
+        _check_memory(model, sum(file.file_size for file in files if file.filename.endswith(".safetensors")))
+        if missing := sum(file.file_size for file in files if file.will_download):
+            _say(f"Downloading {model} ({missing / 1e9:.1f} GB), once.")
+        return Path(hub.snapshot_download(**wanted))
+    except SetupError:
+        raise
+    except Exception as error:
+        reason = str(error).splitlines()[0]
+        raise SetupError(f"{model} is not a folder, and cannot be fetched from the hub: {reason}") from error
+
+
+def _check_memory(model: str, weight_bytes: int) -> None:
+    if not weight_bytes:
+        raise SetupError(f"{model} has no .safetensors weights.")
+    free = require("psutil", "local").virtual_memory().available
+    if _CGROUP_LIMIT.exists() and (limit := _CGROUP_LIMIT.read_text().strip()).isdigit():
+        free = min(free, int(limit))
+    if (needed := weight_bytes * _MEMORY_FACTOR) > free:
+        raise SetupError(
+            f"{model} needs about {needed / 1e9:.0f} GB of memory to load, and {free / 1e9:.1f} GB is free. "
+            'Close other programs, or use a smaller model, such as "local:HuggingFaceTB/SmolLM2-1.7B-Instruct", '
+            'or a server: "openai:NAME".'
+        )
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)

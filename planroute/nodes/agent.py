@@ -1,0 +1,59 @@
+"""What `create_plan_agent` was given, in the form that nodes use."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
+
+from planroute.audit.account import call_line
+from planroute.models.asking import Models
+from planroute.models.conversation import Conversation, conversation
+from planroute.models.prompting import render
+from planroute.models.response import ResponseFormat
+from planroute.runtime.turn import Turn
+from planroute.state.limits import Limits
+from planroute.state.plan import Mode
+from planroute.state.values import excerpt
+from planroute.tools.breaker import Breaker
+from planroute.tools.environment import Environment
+from planroute.tools.gate import Gate
+from planroute.tools.tool import Toolbox
+
+
+@dataclass(frozen=True)
+class Agent:
+    models: Models
+    gate: Gate
+    limits: Limits
+    system_prompt: str | None = None
+    environment: Environment | None = None
+    examples: Sequence[tuple[str, Mode]] = ()
+    response_format: ResponseFormat | None = None
+    breaker: Breaker = field(default_factory=Breaker)
+
+    @property
+    def tools(self) -> Toolbox:
+        return self.gate.tools
+
+    def prompt(self, turn: Turn, template: str, tools: Iterable[str] = (), **values: Any) -> list[BaseMessage]:
+        """The messages of one role. What roles share comes first, where a server's prefix cache finds it."""
+        journal, memo = turn.journal, turn.invocation.memo
+        if Conversation not in memo:
+            memo[Conversation] = conversation(turn.invocation.messages)
+        said: Conversation = memo[Conversation]
+        system = render(
+            "system",
+            instructions=[*filter(None, [self.system_prompt]), *said.instructions],
+            tools=[self.tools[name].signature for name in tools],
+        )
+        text = render(
+            template,
+            task=journal.turn["task"] or "Carry out the plan.",
+            earlier=said.earlier,
+            inputs=journal.turn["inputs"] and excerpt(journal.turn["inputs"], 4000),
+            unfinished=list(map(call_line, journal.inherited_changes)),
+            **values,
+        )
+        content: Any = [*said.attachments, {"type": "text", "text": text}] if said.attachments else text
+        return [SystemMessage(system), HumanMessage(content)]

@@ -1,0 +1,67 @@
+"""Open a turn: reset the outputs, start the ledger, and take over what an unfinished turn left."""
+
+import uuid
+from datetime import UTC, datetime
+from typing import Any, cast
+
+from langchain_core.messages import HumanMessage
+from langgraph.types import Overwrite
+
+from planroute.models.conversation import task_index
+from planroute.nodes.agent import Agent
+from planroute.nodes.settle import INHERITED
+from planroute.runtime.internals import abandoned_events
+from planroute.runtime.turn import Turn
+from planroute.state.events import LEDGER_VERSION, Event, TurnEvent, UnfinishedEvent
+from planroute.state.graph import AgentState
+from planroute.state.journal import Journal
+
+
+async def begin(agent: Agent, turn: Turn, state: AgentState) -> dict[str, Any]:
+    messages, plan = state["messages"], state.get("plan")
+    index = task_index(messages)
+    if plan is not None and not (messages and isinstance(messages[-1], HumanMessage)):
+        index = None
+    turn.record(
+        TurnEvent(
+            type="turn",
+            version=LEDGER_VERSION,
+            id=uuid.uuid4().hex,
+            task="" if index is None else str(messages[index].text),
+            now=datetime.now(UTC).isoformat(timespec="seconds"),
+            timezone=state.get("timezone") or "UTC",
+            inputs=state.get("inputs") or {},
+            mode=state.get("mode"),
+            supplied=plan,
+        )
+    )
+    update: dict[str, Any] = {
+        "status": "running",
+        "answer": None,
+        "error": None,
+        "outputs": {},
+        "report": None,
+    }
+    if agent.response_format:
+        update["structured_response"] = None
+    if state.get("status") == "running" and turn.invocation.durable:
+        _inherit(turn, [*cast(list[Event], state["ledger"]), *await abandoned_events(turn)])
+        cut_off = {"status": "failed", "error": "a new turn began before this one ended"}
+        update["dispatches"] = [{**last, **cut_off} for last in state["dispatches"][-1:] if last["status"] == "running"]
+    return {
+        **update,
+        "ledger": Overwrite(turn.events),
+        "outcome": "doubt" if INHERITED in turn.journal.calls else "ready",
+    }
+
+
+def _inherit(turn: Turn, events: list[Event]) -> None:
+    for event in events:
+        if event["type"] == "unfinished" and Journal(event["events"]).changes:
+            turn.record(event.copy())
+    turn.record(UnfinishedEvent(type="unfinished", events=[e for e in events if e["type"] != "unfinished"]))
+    for record in turn.journal.unfinished[-1].changes:
+        if record.outcome == "unknown" and record.call["effect"] == "write":
+            call = record.call.copy()
+            call["key"], call["plan"], call["edition"] = INHERITED, INHERITED, 0
+            turn.record(call)

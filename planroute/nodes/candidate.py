@@ -1,0 +1,62 @@
+"""One rival: plan an approach, and run it as far as that changes nothing real.
+
+A fork lives inside this node alone. A candidate that a crash cut off starts again on a new one.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import replace
+
+from planroute.nodes import drafts
+from planroute.nodes.agent import Agent
+from planroute.nodes.executor import Executor
+from planroute.nodes.plan import written_plan
+from planroute.runtime.secrets import error_text
+from planroute.runtime.threads import in_thread
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import SetupError
+from planroute.state.events import CandidateEvent
+from planroute.state.journal import candidate_scope
+from planroute.tools.gate import Gate, Held
+from planroute.tools.tool import toolbox
+
+
+async def candidate(agent: Agent, turn: Turn, number: int) -> None:
+    event = CandidateEvent(type="candidate", candidate=number, status="completed", error=None, question=None, held=None)
+    try:
+        plan = await written_plan(agent, turn, turn.journal.approaches[number - 1], number)
+        scope = drafts.adopt(turn, plan, "model", candidate_scope(number), number)
+        async with _trial_gate(agent) as gate:
+            await Executor(agent, turn, scope, gate).run()
+        if scope.error:
+            raise Halt("failed", scope.error)
+    except Held as held:
+        error = turn.journal.scopes[candidate_scope(number)].error
+        event["status"], event["error"], event["held"] = "failed" if error else "running", error, str(held)
+    except Halt as halt:
+        event["status"], event["error"], event["question"] = halt.status, halt.error, halt.answer
+    except SetupError:
+        raise
+    except Exception as error:
+        # An exception would cancel the other candidates.
+        event["status"], event["error"] = "failed", error_text(error)
+    turn.record(event)
+
+
+@asynccontextmanager
+async def _trial_gate(agent: Agent) -> AsyncIterator[Gate]:
+    if agent.environment is None:
+        yield replace(agent.gate, trial=True)
+        return
+    forking = asyncio.ensure_future(in_thread(agent.environment.fork))
+    try:
+        fork = await asyncio.shield(forking)
+        if fork is agent.environment:
+            raise SetupError("The environment's fork() returned the environment itself, and must return a copy.")
+        forked = await in_thread(lambda: toolbox(fork.tools()))
+        yield replace(agent.gate, tools={**agent.tools, **forked}, trial=True, forked=frozenset(forked))
+    finally:
+        # A run that is cancelled while it forks still closes the copy.
+        if (fork := await forking) is not agent.environment:
+            await in_thread(fork.close)

@@ -1,0 +1,100 @@
+"""Put one question to a person. Every interrupt happens here, and its answer is stored before it is acted on."""
+
+from typing import Any
+
+from langgraph.types import interrupt
+
+from planroute.nodes import drafts, tree
+from planroute.nodes.agent import Agent
+from planroute.nodes.executor import later_uses
+from planroute.runtime.internals import drop_stale_answer
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.events import DecisionEvent, QuestionEvent
+from planroute.state.plan import MAX_PLAN_BYTES, Plan, Split
+from planroute.state.scope import Scope
+from planroute.state.values import excerpt, to_json
+from planroute.tools.contract import broken_expectations, missing_for
+
+# Each decision, and the keys that it may bring.
+_DECISIONS: dict[str, dict[str, set[str]]] = {
+    "plan": {"approve": set(), "edit": {"plan"}, "reject": set()},
+    "call": {"approve": set(), "edit": {"args"}, "reject": set()},
+    "in_doubt": {"done": {"result"}, "retry": set(), "fail": set()},
+}
+
+
+async def confirm(agent: Agent, turn: Turn, state: object) -> str:
+    question = next(iter(turn.journal.questions.values()))
+    if not turn.resumed:
+        await drop_stale_answer(turn)
+    given = interrupt(question["ask"])
+    try:
+        answer = to_json(given, MAX_PLAN_BYTES)
+        edited = None if question["about"] == "tool" else _checked(agent, turn, question, answer)
+    except ValueError as error:
+        # A node that raised here would raise on every later answer too.
+        again = question.copy()
+        if question["about"] != "tool":
+            again["ask"] = {**question["ask"], "error": excerpt(str(error), 4000)}
+        turn.record(again)
+        return "ask"
+    turn.record(DecisionEvent(type="decision", key=question["key"], answer=answer))
+    if edited:
+        scope = _scope_asked_about(turn, question)
+        drafts.adopt(turn, edited, "person", scope.name, scope.event.get("candidate"))
+    if question["about"] != "tool" and answer["decision"] == "reject":
+        ask = question["ask"]
+        what = f"step {ask['step']}: a person rejected {ask['tool']}" if "tool" in ask else "a person rejected the plan"
+        raise Halt("rejected", ": ".join(filter(None, (what, excerpt(answer.get("reason") or "", 1000)))))
+    return "ask" if turn.journal.questions else "answered" if turn.journal.dispatch else "settle"
+
+
+def _checked(agent: Agent, turn: Turn, question: QuestionEvent, answer: Any) -> Plan | None:
+    """Raise Faults unless the answer serves the question. Returns the plan, if it brings one."""
+    decisions = _DECISIONS[question["about"]]
+    decision = str(answer.get("decision")) if isinstance(answer, dict) else None
+    if decision not in decisions:
+        options = " | ".join(f'"{name}"' for name in decisions)
+        raise Faults(f'the answer must be {{"decision": {options}}}, not {excerpt(answer)}')
+    # An approval that brought other arguments would run the ones that the person meant to change.
+    if extra := answer.keys() - {"decision", "reason", *decisions[decision]}:
+        raise Faults(f"the decision {decision!r} takes no {extra.pop()!r}")
+    if decision == "edit" and question["about"] == "plan":
+        return _edited_plan(agent, turn, _scope_asked_about(turn, question), answer.get("plan"))
+    if decision == "edit":
+        tool = agent.tools.get(question["ask"]["tool"])
+        if not isinstance(answer.get("args"), dict):
+            raise Faults('an edit needs "args": all the arguments of the call')
+        if tool and (found := tool.misfits(answer["args"])):
+            raise Faults(*map(str, found))
+    if decision == "done":
+        _check_result(agent, turn, question, answer.get("result"))
+    return None
+
+
+def _scope_asked_about(turn: Turn, question: QuestionEvent) -> Scope:
+    return turn.journal.scopes[question["key"].rpartition("#")[0]]
+
+
+def _edited_plan(agent: Agent, turn: Turn, scope: Scope, raw: Any) -> Plan:
+    if not isinstance(scope.plan, Split):
+        return drafts.check(agent, turn, raw, scope)
+    parent = tree.parent_of(turn.journal, scope)
+    split = drafts.check(agent, turn, raw, scope, tree.tools_of(parent, agent.tools))
+    if faults := tree.split_faults(split, len(tree.lineage(turn.journal, parent)) + 1 < agent.limits.max_depth):
+        raise Faults(*faults)
+    return split
+
+
+def _check_result(agent: Agent, turn: Turn, question: QuestionEvent, result: Any) -> None:
+    """A write that went through must not fail its step because of how a person typed the result."""
+    call = turn.journal.calls[question["key"].rpartition("?")[0]].call
+    tool = agent.tools.get(call["tool"])
+    found = broken_expectations(result, tool.result) if tool and result is not None else []
+    if owner := turn.journal.owner_of(call):
+        scope, record = owner
+        if record.step.tool and not record.step.for_each and not record.step.defaults:
+            found += missing_for(result, (use for use in later_uses(agent, turn, scope, record) if use.certain))
+    if found:
+        raise Faults(f'"result" must be what {call["tool"]} returned: {"; ".join(map(str, found))}')

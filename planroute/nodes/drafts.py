@@ -1,0 +1,124 @@
+"""Plans as models write them: the schema that they are given, and the way from a draft to a checked plan."""
+
+from typing import Any, Literal
+
+from planroute.nodes.agent import Agent
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.events import PlanEvent
+from planroute.state.plan import Plan, Split
+from planroute.state.scope import Scope
+from planroute.state.values import Schema, excerpt
+from planroute.tools.check import checked_plan
+from planroute.tools.schemas import retyped
+from planroute.tools.tool import Toolbox
+
+TEXT: Schema = {"type": "string"}
+NAMES: Schema = {"type": "array", "items": TEXT}
+_OPEN: Schema = {"type": "object", "additionalProperties": True}
+
+# Tool names are no enum here: a request must stay small with hundreds of tools, and the check names faults better.
+STEPS: Schema = {
+    "type": "array",
+    "items": {
+        "type": "object",
+        "properties": {
+            "id": TEXT,
+            "tool": TEXT,
+            "args": _OPEN,
+            "goal": TEXT,
+            "tools": NAMES,
+            "for_each": TEXT,
+            "when": TEXT,
+            "expect": _OPEN,
+            "defaults": _OPEN,
+            "retries": {"type": "integer"},
+            "timeout_s": {"type": "number"},
+            "fallback": {
+                "type": "object",
+                "properties": {"tool": TEXT, "args": _OPEN, "timeout_s": {"type": "number"}},
+            },
+            "repeat": {"type": "boolean"},
+        },
+        "required": ["id"],
+    },
+}
+
+
+def tidied(steps: Any, tools: Toolbox, schema: Schema = STEPS) -> Any:
+    """Steps without what models and servers add: nulls, empty fields, and JSON wrapped in strings."""
+    steps = retyped(steps, schema)
+    if not isinstance(steps, list):
+        return steps
+    return [_tidied_call(step, tools) for step in steps]
+
+
+def _tidied_call(call: Any, tools: Toolbox) -> Any:
+    if not isinstance(call, dict):
+        return call
+    call = {key: value for key, value in call.items() if value not in (None, "", [], {})}
+    if type(call.get("id")) is int:
+        call["id"] = str(call["id"])
+    if "args" in call and (tool := tools.get(str(call.get("tool")))):
+        call["args"] = retyped(call["args"], tool.parameters)
+    if "fallback" in call:
+        call["fallback"] = _tidied_call(call["fallback"], tools)
+    return call
+
+
+def halt_if_asking(said: dict[str, Any], steps: Any) -> None:
+    """A draft with a question and no steps ends the turn with that question."""
+    if not steps and isinstance(question := said.get("question"), str) and question.strip():
+        raise Halt("needs_input", f"a value is missing: {question}", question)
+
+
+def check(agent: Agent, turn: Turn, raw: Any, scope: Scope | None = None, tools: Toolbox | None = None) -> Plan:
+    """Check a plan, or a revision of a scope's. Raises Faults."""
+    journal = turn.journal
+    known = {name: record.value for name, record in scope.results.items()} if scope else {}
+    if scope and isinstance(raw, dict) and isinstance(raw.get("steps"), list):
+        # A revision may list finished steps again. They stay finished.
+        finished = [record.step.stored() for record in scope.results.values()]
+        raw = {**raw, "steps": [step for step in raw["steps"] if step not in finished]}
+    tree = journal.dispatch is not None and journal.dispatch["mode"] == "hierarchical"
+    return checked_plan(
+        raw,
+        agent.tools if tools is None else tools,
+        max_steps=agent.limits.max_steps,
+        known=known,
+        inputs=journal.turn["inputs"],
+        kind=Split if tree else Plan,
+    )
+
+
+def adopt(
+    turn: Turn,
+    plan: Plan,
+    source: Literal["model", "caller", "person", "candidate"],
+    scope: str = "",
+    candidate: int | None = None,
+) -> Scope:
+    """Record a checked plan, with the zone and the time in which it is meant."""
+    journal = turn.journal
+    earlier = journal.scopes.get(scope)
+    start = earlier.event["plan"] if earlier else journal.turn
+    event = PlanEvent(
+        type="plan",
+        id=journal.next_plan_id(scope),
+        scope=scope,
+        revision=earlier.event["revision"] + 1 if earlier else 0,
+        source=source,
+        plan={"timezone": start["timezone"], "now": start["now"], **plan.stored()},
+    )
+    if candidate:
+        event["candidate"] = candidate
+    turn.record(event)
+    return journal.scopes[scope]
+
+
+def note_of(said: dict[str, Any]) -> str:
+    return excerpt(said.get("note") or "", 1000)
+
+
+def rest_of(scope: Scope) -> list[str]:
+    """The steps that have not run, as a model is shown them."""
+    return [excerpt(record.step.stored(), 2000) for record in scope.open]

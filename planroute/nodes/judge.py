@@ -1,0 +1,77 @@
+"""Score each candidate's trajectory against the rubric, and pick the winner."""
+
+from typing import Any
+
+from planroute.audit.account import history
+from planroute.models.asking import Question
+from planroute.nodes import drafts, grammar
+from planroute.nodes.agent import Agent
+from planroute.runtime.threads import all_of
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.events import CandidateEvent, ScoreEvent, Status, WinnerEvent
+from planroute.state.journal import candidate_scope
+from planroute.state.values import Schema, excerpt, object_schema
+from planroute.tools.schemas import retyped
+
+
+async def judge(agent: Agent, turn: Turn, state: object) -> str:
+    journal = turn.journal
+    rivals = [event for _, event in sorted(journal.candidates.items())]
+    standing = [event for event in rivals if event["status"] in ("completed", "running", "needs_input")]
+    if not standing:
+        causes = "; ".join(f"candidate {event['candidate']}: {event['error']}" for event in rivals)
+        raise Halt(_common_status(rivals), f"no candidate got through: {causes}")
+    scores = await all_of(_score(agent, turn, event) for event in standing)
+
+    def merit(score: ScoreEvent) -> tuple[bool, int]:
+        critical = (met for met, criterion in zip(score["met"], journal.rubric, strict=True) if criterion["critical"])
+        return all(critical), sum(score["met"])
+
+    # Of equals, max() keeps the first.
+    winner = journal.candidates[max(scores, key=merit)["candidate"]]
+    turn.record(WinnerEvent(type="winner", candidate=winner["candidate"]))
+    if winner["status"] == "needs_input":
+        raise Halt("needs_input", str(winner["error"]), winner["question"])
+    return "commit"
+
+
+def _common_status(rivals: list[CandidateEvent]) -> Status:
+    statuses = {event["status"] for event in rivals}
+    return "exhausted" if "exhausted" in statuses else "invalid" if statuses == {"invalid"} else "failed"
+
+
+async def _score(agent: Agent, turn: Turn, rival: CandidateEvent) -> ScoreEvent:
+    criteria, number = turn.journal.rubric, rival["candidate"]
+    scope = turn.journal.scopes.get(candidate_scope(number))
+    prompt = agent.prompt(
+        turn,
+        "judge",
+        criteria=criteria,
+        history=history(scope.history) if scope else [],
+        rest=drafts.rest_of(scope) if scope and rival["held"] else [],
+        held=rival["held"],
+        answer=rival["question"] or (scope.plan.answer if scope and not scope.steps else None),
+    )
+
+    def schema(text: Schema) -> Schema:
+        met = {
+            "type": "array",
+            "items": {"type": "boolean"},
+            "minItems": len(criteria),
+            "maxItems": len(criteria),
+        }
+        return object_schema("verdict", reason=text, met=met)
+
+    def read(said: dict[str, Any]) -> tuple[list[bool], str]:
+        met = retyped(said, schema(drafts.TEXT)).get("met")
+        if not isinstance(met, list) or len(met) != len(criteria):
+            raise Faults(f'"met" must hold {len(criteria)} booleans, one for each question')
+        return [each is True for each in met], excerpt(said.get("reason") or "", 1000)
+
+    question = Question("judge", prompt, schema(drafts.TEXT), exact=lambda: schema(grammar.SENTENCE), candidate=number)
+    try:
+        met, reason = await agent.models.ask(turn, question, read)
+    except Faults as error:
+        met, reason = [False] * len(criteria), f"The verdict was unusable: {error}"
+    return turn.record(ScoreEvent(type="score", candidate=number, met=met, reason=reason))

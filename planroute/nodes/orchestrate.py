@@ -1,0 +1,111 @@
+"""Tend the tree of subgoals: split what is reached, roll results up, split anew after a failure."""
+
+from typing import Any
+
+from planroute.audit.account import history
+from planroute.models.asking import Question
+from planroute.nodes import drafts, grammar, tree
+from planroute.nodes.agent import Agent
+from planroute.nodes.executor import Executor
+from planroute.runtime.threads import all_of
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.events import StepEvent
+from planroute.state.plan import Plan
+from planroute.state.scope import Scope, StepRecord
+from planroute.state.values import Schema, excerpt, object_schema
+from planroute.tools.tool import Toolbox
+
+
+async def orchestrate(agent: Agent, turn: Turn, state: object) -> dict[str, Any] | str:
+    if ready := await _advance(agent, turn, None):
+        return {"outcome": "work", "ready": [record.place["key"] for record in ready]}
+    if error := turn.journal.scopes[""].error:
+        raise Halt("failed", error)
+    return "done"
+
+
+async def _advance(agent: Agent, turn: Turn, parent: StepRecord | None) -> list[StepRecord]:
+    """The atomic subgoals below `parent` that can start. There are none only when it has ended."""
+    try:
+        scope = turn.journal.scopes.get(tree.name_of(parent)) or await _split(agent, turn, parent, None)
+    except Faults as error:
+        if parent is None:
+            raise Halt("invalid", f"no split passed the check: {excerpt(str(error), 4000)}") from None
+        turn.record(StepEvent(type="step", **parent.place, status="failed", error=f"it could not be split: {error}"))
+        return []
+    while not scope.ran_whole:
+        if scope.error:
+            if turn.journal.spent.replans >= agent.limits.max_replans:
+                turn.exhausted("max_replans", scope.error)
+            try:
+                await _split(agent, turn, parent, scope)
+            except Faults:
+                break
+        Executor(agent, turn, scope).await_approval()
+        due = tree.due(scope, agent.tools)
+        below = await all_of(_advance(agent, turn, record) for record in due if tree.splits(record))
+        leaves = [
+            *(record for record in due if not tree.splits(record)),
+            *(leaf for found in below for leaf in found),
+        ]
+        if leaves and not scope.error:
+            return leaves
+    if parent:
+        _roll_up(turn, parent, scope)
+    return []
+
+
+def _roll_up(turn: Turn, parent: StepRecord, scope: Scope) -> None:
+    if scope.error:
+        turn.record(StepEvent(type="step", **parent.place, status="failed", error=scope.error))
+    else:
+        results = {name: record.value for name, record in scope.results.items()}
+        turn.record(StepEvent(type="step", **parent.place, status="done", value=results))
+
+
+async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Scope | None) -> Scope:
+    name, tools = tree.name_of(parent), tree.tools_of(parent, agent.tools)
+    may_split = len(tree.lineage(turn.journal, parent)) + 1 < agent.limits.max_depth
+    prompt = agent.prompt(
+        turn,
+        "orchestrate",
+        tools,
+        path=[record.step.goal for record in tree.lineage(turn.journal, parent)],
+        history=history([*tree.visible(turn.journal, parent), *(failed.history if failed else ())]),
+        failed=failed and failed.failure and failed.failure.step.id,
+        rest=drafts.rest_of(failed) if failed else [],
+        may_split=may_split,
+    )
+    schema = _schema(drafts.TEXT, drafts.TEXT, drafts.NAMES, may_split)
+
+    def read(said: dict[str, Any]) -> Plan:
+        subgoals = drafts.tidied(said.get("subgoals"), tools, schema["properties"]["subgoals"])
+        drafts.halt_if_asking(said, subgoals)
+        if not isinstance(subgoals, list):
+            raise Faults('"subgoals" must be a list')
+        split = drafts.check(agent, turn, {"steps": subgoals, "note": drafts.note_of(said)}, failed, tools)
+        if faults := tree.split_faults(split, may_split):
+            raise Faults(*faults)
+        return split
+
+    question = Question("orchestrate", prompt, schema, exact=lambda: _exact_schema(tools, may_split), step=name or None)
+    split = await agent.models.ask(turn, question, read)
+    if not split.steps and (parent or failed):
+        raise Faults("the orchestrator gave no subgoals")
+    if failed and turn.journal.spent.replans >= agent.limits.max_replans:
+        # A sibling may have used the last one meanwhile.
+        turn.exhausted("max_replans", failed.error or name)
+    return drafts.adopt(turn, split, "model", name)
+
+
+def _schema(name: Schema, text: Schema, tools: Schema, may_split: bool) -> Schema:
+    split = {"split": {"type": "boolean"}} if may_split else {}
+    needs = {"type": "array", "items": name}
+    subgoal = object_schema(optional=["split"], id=name, goal=text, tools=tools, needs=needs, **split)
+    subgoals = {"type": "array", "items": subgoal}
+    return object_schema("split", optional=["question"], note=text, subgoals=subgoals, question=text)
+
+
+def _exact_schema(tools: Toolbox, may_split: bool) -> Schema:
+    return _schema(grammar.ID, grammar.SENTENCE, grammar.tool_names(tools), may_split)

@@ -1,0 +1,66 @@
+"""Get the first plan of a scope: the caller's, or a model's after as many repairs as it takes and is allowed."""
+
+from typing import Any
+
+from planroute.models.asking import Question
+from planroute.nodes import drafts, grammar
+from planroute.nodes.agent import Agent
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.events import FaultsEvent
+from planroute.state.plan import Plan
+from planroute.state.values import Schema, excerpt, object_schema
+from planroute.tools.doubts import doubts
+from planroute.tools.references import references
+
+
+def _schema(note: Schema, steps: Schema) -> Schema:
+    parts = {"note": note, "steps": steps, "answer": drafts.TEXT, "question": drafts.TEXT}
+    return object_schema("plan", optional=("answer", "question"), **parts)
+
+
+async def plan(agent: Agent, turn: Turn, state: object) -> str:
+    if turn.journal.main:
+        return "planned"
+    if (supplied := turn.journal.turn["supplied"]) is None:
+        drafts.adopt(turn, await written_plan(agent, turn), "model")
+        return "planned"
+    try:
+        drafts.adopt(turn, drafts.check(agent, turn, supplied), "caller")
+    except Faults as error:
+        turn.record(FaultsEvent(type="faults", role="caller", faults=error.faults))
+        raise Halt("invalid", f"the plan did not pass its check: {excerpt(str(error), 4000)}") from None
+    return "planned"
+
+
+async def written_plan(agent: Agent, turn: Turn, approach: str | None = None, candidate: int | None = None) -> Plan:
+    question = Question(
+        "plan",
+        agent.prompt(turn, "plan", agent.tools, approach=approach),
+        _schema(drafts.TEXT, drafts.STEPS),
+        exact=lambda: _schema(grammar.SENTENCE, grammar.exact_steps(agent.tools)),
+        candidate=candidate,
+    )
+    warned = not agent.limits.max_repairs
+
+    def read(said: dict[str, Any]) -> Plan:
+        nonlocal warned
+        steps, answer = drafts.tidied(said.get("steps"), agent.tools), said.get("answer") or None
+        drafts.halt_if_asking(said, steps)
+        draft = {"steps": steps, "note": drafts.note_of(said)}
+        checked = drafts.check(agent, turn, draft)
+        if not warned and (found := doubts(checked, agent.tools)):
+            warned = True
+            raise Faults(*found)
+        # A reply that was written before the results, and uses none of them, can only be made up.
+        if isinstance(answer, str) and (not steps or next(references(answer), None)):
+            try:
+                return drafts.check(agent, turn, {**draft, "answer": answer})
+            except Faults:
+                pass  # A model writes the reply from the results, which costs no more than a repair.
+        return checked
+
+    try:
+        return await agent.models.ask(turn, question, read)
+    except Faults as error:
+        raise Halt("invalid", f"no plan passed the check: {excerpt(str(error), 4000)}") from None

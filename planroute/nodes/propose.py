@@ -1,0 +1,35 @@
+"""Name rival approaches to the task. Each becomes a candidate."""
+
+from typing import Any
+
+from planroute.models.asking import Question
+from planroute.nodes import drafts, grammar
+from planroute.nodes.agent import Agent
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.events import ApproachesEvent
+from planroute.state.values import Schema, decoded, excerpt, object_schema
+
+
+async def propose(agent: Agent, turn: Turn, state: object) -> dict[str, Any] | str:
+    if turn.journal.winner:
+        return "commit"
+    most = agent.limits.max_candidates
+
+    def schema(text: Schema) -> Schema:
+        return object_schema("proposal", approaches={"type": "array", "items": text, "minItems": 1, "maxItems": most})
+
+    def read(said: dict[str, Any]) -> list[str]:
+        listed = decoded(said.get("approaches"))
+        if not isinstance(listed, list) or not any(listed):
+            raise Faults('"approaches" must list at least one approach')
+        return list(dict.fromkeys(excerpt(approach, 2000) for approach in listed if approach))[:most]
+
+    prompt = agent.prompt(turn, "propose", agent.tools, most=most)
+    question = Question("propose", prompt, schema(drafts.TEXT), exact=lambda: schema(grammar.SENTENCE))
+    try:
+        approaches = await agent.models.ask(turn, question, read)
+    except Faults as error:
+        raise Halt("invalid", f"no candidate was proposed: {error}") from None
+    turn.record(ApproachesEvent(type="approaches", approaches=approaches))
+    return {"outcome": "try", "ready": list(range(1, len(approaches) + 1))}

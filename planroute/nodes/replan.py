@@ -1,0 +1,100 @@
+"""Show the replanner what has happened. It continues, revises the rest, or finishes."""
+
+from typing import Any
+
+from planroute.audit.account import history
+from planroute.models.asking import Question
+from planroute.nodes import drafts, grammar
+from planroute.nodes.agent import Agent
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.events import ReviewEvent
+from planroute.state.plan import Plan
+from planroute.state.scope import Scope
+from planroute.state.values import Schema, object_schema
+
+
+async def replan(agent: Agent, turn: Turn, state: object) -> str:
+    scope = turn.journal.scopes[""]
+    where = scope.error or "replan"
+    if scope.failure and turn.journal.spent.replans >= agent.limits.max_replans:
+        turn.exhausted("max_replans", where)
+    # A plan with a failed or an open step cannot be finished, only revised.
+    decisions = [
+        *([] if scope.failure else ["finish" if scope.ran_whole else "continue"]),
+        "revise",
+        "ask",
+        "give_up",
+    ]
+    prompt = agent.prompt(
+        turn,
+        "replan",
+        agent.tools,
+        history=history(scope.history),
+        rest=drafts.rest_of(scope),
+        decisions=decisions,
+    )
+
+    def read(said: dict[str, Any]) -> tuple[dict[str, Any], Plan | None]:
+        said = {**said, "decision": str(said.get("decision")).strip().lower()}
+        if said["decision"] not in decisions:
+            raise Faults(
+                f'the plan is not at a point for {said["decision"]!r}; "decision" is one of: {", ".join(decisions)}'
+            )
+        return said, _revision(agent, turn, scope, said) if said["decision"] == "revise" else None
+
+    try:
+        question = Question("replan", prompt, _schema(decisions), exact=lambda: _exact_schema(agent, decisions))
+        said, revision = await agent.models.ask(turn, question, read)
+    except Faults as error:
+        raise Halt("failed", f"{where}; the replanner gave no usable decision: {error}") from None
+    note = drafts.note_of(said)
+    turn.record(ReviewEvent(type="review", decision=said["decision"], note=note))
+    match said["decision"]:
+        case "finish":
+            return turn.complete(said["answer"] if isinstance(said.get("answer"), str) else None)
+        case "ask" | "give_up":
+            if said["decision"] == "ask":
+                drafts.halt_if_asking({"question": said.get("question") or note}, None)
+            raise Halt("failed", f"{where}; the replanner gave up: {note}")
+    if revision:
+        if turn.journal.spent.replans >= agent.limits.max_replans:
+            turn.exhausted("max_replans", where)
+        drafts.adopt(turn, revision, "model")
+    return "continue"
+
+
+def _revision(agent: Agent, turn: Turn, scope: Scope, said: dict[str, Any]) -> Plan:
+    draft = {"steps": drafts.tidied(said.get("steps"), agent.tools), "note": drafts.note_of(said)}
+    revision = drafts.check(agent, turn, draft, scope)
+    if not revision.steps and (scope.failure or scope.ran_whole):
+        raise Faults("the revision has no new step; give the steps that are still to do, or decide otherwise")
+    failed = [record for record in scope.ended if record.status == "failed"]
+    for step in revision.steps:
+        # Once more may get past a passing fault. A third time will not.
+        same = [r for r in failed if (r.step.tool, r.step.args, r.step.goal) == (step.tool, step.args, step.goal)]
+        if len(same) > 1:
+            raise Faults(f"step {step.id} has failed twice in just this form; do it in another way")
+    return revision
+
+
+def _schema(decisions: list[str]) -> Schema:
+    return object_schema(
+        "decision",
+        optional=("steps", "answer", "question"),
+        note=drafts.TEXT,
+        decision={"type": "string", "enum": decisions},
+        steps=drafts.STEPS,
+        answer=drafts.TEXT,
+        question=drafts.TEXT,
+    )
+
+
+def _exact_schema(agent: Agent, decisions: list[str]) -> Schema:
+    brings: dict[str, Schema] = {
+        "finish": {"answer": drafts.TEXT},
+        "revise": {"steps": grammar.exact_steps(agent.tools)},
+        "ask": {"question": grammar.SENTENCE},
+    }
+    options = [object_schema(note=grammar.SENTENCE, decision={"const": d}, **brings.get(d, {})) for d in decisions]
+    return {"anyOf": options}

@@ -1,0 +1,49 @@
+"""Replies that a model writes from the ledger, once a plan has run whole."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage
+
+from planroute.audit.account import account, history
+from planroute.models import servers
+from planroute.models.asking import Question, Role
+from planroute.models.response import ResponseFormat
+from planroute.nodes.agent import Agent
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.scope import StepRecord
+from planroute.tools.schemas import mismatches, retyped
+
+
+async def written_reply(
+    agent: Agent, turn: Turn, role: Role, steps: Sequence[StepRecord], *, stream: bool = False
+) -> AIMessage:
+    prompt = agent.prompt(turn, "reply", history=history(steps), structured=False)
+    try:
+        reply = await agent.models.say(turn, Question(role, prompt, stream=stream))
+        if text := servers.text_of(reply):
+            return AIMessage(text, id=reply.id)
+    except Halt:
+        if not steps:
+            raise
+    if not steps:
+        raise Halt("failed", f"{role}: the model's reply was empty")
+    # The work is done. To call the turn failed would invite the caller to do it again.
+    return AIMessage(account(turn.journal))
+
+
+async def structured_reply(agent: Agent, turn: Turn, wanted: ResponseFormat) -> Any:
+    def read(said: dict[str, Any]) -> Any:
+        said = retyped(said, wanted.schema)
+        if found := mismatches(said, wanted.schema):
+            raise Faults(*map(str, found))
+        value = said["value"] if wanted.boxed else said
+        wanted.typed(value)
+        return value
+
+    prompt = agent.prompt(turn, "reply", history=history(turn.journal.real_steps), structured=True)
+    try:
+        return await agent.models.ask(turn, Question("reply", prompt, wanted.schema), read)
+    except Faults as error:
+        raise Halt("failed", f"the plan ran whole, but no reply fit response_format: {error}") from None

@@ -1,0 +1,148 @@
+"""Every use of LangGraph's private interfaces. They are why its version is pinned to one minor release."""
+
+import asyncio
+import itertools
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.messages import ToolCall
+from langchain_core.runnables import RunnableConfig
+from langchain_core.tools import BaseTool
+from langgraph._internal import _constants as keys
+from langgraph._internal._config import DEFAULT_RECURSION_LIMIT, ensure_config
+from langgraph._internal._runnable import RunnableCallable
+from langgraph.constants import START
+from langgraph.prebuilt import ToolNode, ToolRuntime
+from langgraph.runtime import Runtime
+
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.plan import MODES
+
+__all__ = ["DEFAULT_RECURSION_LIMIT", "RunnableCallable", "ensure_config"]
+
+_PARENT_WAIT_S = 10
+
+
+def read_channel(config: RunnableConfig, name: str) -> Any:
+    """A channel of the node's own graph. A `Send` branch has no other way to see it."""
+    return config["configurable"][keys.CONFIG_KEY_READ](name, False)
+
+
+def runtime_of(config: RunnableConfig) -> Runtime[Any]:
+    runtime: Runtime[Any] = config["configurable"][keys.CONFIG_KEY_RUNTIME]
+    return runtime
+
+
+def graph_namespace(config: RunnableConfig) -> str:
+    """The checkpoint namespace of the graph that a node belongs to."""
+    return str(config["configurable"]["checkpoint_ns"]).rpartition(keys.NS_SEP)[0]
+
+
+def checkpointer_of(config: RunnableConfig, own: Any = None) -> Any:
+    """The checkpointer in force: an enclosing graph's or a server's, else the graph's own."""
+    return None if own is False else config.get("configurable", {}).get(keys.CONFIG_KEY_CHECKPOINTER, own)
+
+
+async def abandoned_events(turn: Turn) -> list[Any]:
+    """The events of a mode that was cut off by a crash. They never reached the top graph."""
+    invocation, namespace = turn.invocation, graph_namespace(turn.config)
+    saver = {keys.CONFIG_KEY_CHECKPOINTER: checkpointer_of(turn.config)}
+    address = thread_config(turn.config, namespace, **saver)
+    snapshot = await invocation.either(invocation.graph, "get_state", address)
+    while snapshot.parent_config and {task.name for task in snapshot.tasks} <= {START, "begin"}:
+        before = thread_config(
+            turn.config,
+            namespace,
+            **saver,
+            checkpoint_id=snapshot.parent_config["configurable"]["checkpoint_id"],
+        )
+        snapshot = await invocation.either(invocation.graph, "get_state", before)
+    for task in snapshot.tasks:
+        if task.name in MODES:
+            inner = keys.NS_SEP.join(filter(None, (namespace, f"{task.name}{keys.NS_END}{task.id}")))
+            mode = invocation.graph.nodes[task.name].bound
+            state = await invocation.either(mode, "get_state", thread_config(turn.config, inner, **saver))
+            return list(state.values.get("ledger", ()))
+    return []
+
+
+def thread_config(config: RunnableConfig, namespace: str, **more: Any) -> RunnableConfig:
+    """The address of a graph's checkpoints on the node's thread."""
+    thread = config["configurable"]["thread_id"]
+    return {"configurable": {"thread_id": thread, "checkpoint_ns": namespace, **more}}
+
+
+def tool_config(config: RunnableConfig, call_id: str, answers: Sequence[Any]) -> RunnableConfig:
+    """A config in which one call's `interrupt()`s get these answers, and never another call's.
+
+    A graph inside the tool gets a namespace of its own, so that it resumes where it paused.
+    """
+    own, asked = config["configurable"], itertools.count()
+    latest = list(answers[-1:])
+
+    def next_interrupt() -> int:
+        latest.clear()
+        return next(asked)
+
+    pad = replace(
+        own[keys.CONFIG_KEY_SCRATCHPAD],
+        resume=list(answers),
+        interrupt_counter=next_interrupt,
+        subgraph_counter=itertools.count().__next__,
+        get_null_resume=lambda consume=False: latest.pop() if latest else None,
+    )
+    private = {
+        keys.CONFIG_KEY_SCRATCHPAD: pad,
+        keys.CONFIG_KEY_SEND: lambda writes: None,
+        keys.CONFIG_KEY_CHECKPOINT_NS: f"call{keys.NS_END}{call_id}",
+        keys.CONFIG_KEY_RESUMING: bool(answers),
+        keys.CONFIG_KEY_RESUME_MAP: None,
+    }
+    return {**config, "configurable": {**own, **private}}
+
+
+def injector(tool: BaseTool) -> Callable[[ToolCall, ToolRuntime[Any, Any]], ToolCall]:
+    """A function that adds a tool's injected arguments to a call, as `ToolNode` does."""
+    return ToolNode([tool])._inject_tool_args
+
+
+def _parents(turn: Turn) -> dict[str, RunnableConfig]:
+    """The checkpoints from which enclosing graphs started this one."""
+    ids = turn.invocation.config.get("configurable", {})
+    if keys.CONFIG_KEY_TASK_ID not in ids:
+        return {}
+    return {
+        namespace: thread_config(turn.config, namespace, checkpoint_id=checkpoint)
+        for namespace, checkpoint in ids.get(keys.CONFIG_KEY_CHECKPOINT_MAP, {}).items()
+    }
+
+
+async def await_parents(turn: Turn) -> None:
+    """Wait until enclosing graphs have stored their checkpoints: a resume finds ours only through theirs."""
+    if turn.invocation.anchored:
+        return
+    saver, parents = checkpointer_of(turn.config), _parents(turn).values()
+    at_exit = turn.invocation.config.get("configurable", {}).get(keys.CONFIG_KEY_DURABILITY) == "exit"
+    try:
+        async with asyncio.timeout(_PARENT_WAIT_S):
+            for parent in parents:
+                while not await turn.invocation.either(saver, "get_tuple", parent):
+                    if at_exit:
+                        raise TimeoutError
+                    await asyncio.sleep(0.005)
+    except TimeoutError:
+        raise Halt(
+            "failed",
+            "the enclosing graph has stored no checkpoint, so a crash could repeat a write; "
+            'run it with durability="sync" or "async", not "exit"',
+        ) from None
+    turn.invocation.anchored = True
+
+
+async def drop_stale_answer(turn: Turn) -> None:
+    """Forget a bare `Command(resume=…)` that an enclosing graph holds, or it would answer a new question."""
+    turn.config["configurable"][keys.CONFIG_KEY_SCRATCHPAD].get_null_resume(True)
+    if root := _parents(turn).get(""):
+        saver = checkpointer_of(turn.config)
+        await turn.invocation.either(saver, "put_writes", root, [(keys.RESUME, None)], keys.NULL_TASK_ID)

@@ -1,0 +1,1 @@
+"""Plain data: plans, ledger events, graph state and limits."""

@@ -1,0 +1,329 @@
+"""The events of the ledger. They are plain JSON, and the custom stream carries them as they happen.
+
+A `key` names a place in a plan: a step, an item, a try, a round of a goal loop. It is the same after a
+resume, which is how a step finds what it has done already.
+"""
+
+from typing import Any, Literal, NotRequired, TypedDict, final
+
+from planroute.state.plan import Mode
+
+LEDGER_VERSION = 1
+
+Status = Literal["completed", "failed", "invalid", "exhausted", "rejected", "needs_input", "running"]
+Effect = Literal["read", "idempotent", "write"]
+
+
+class _Event(TypedDict):
+    at: NotRequired[float]
+    """Unix time, set when the event is recorded."""
+
+
+class _PlaceKeys(TypedDict):
+    key: str
+    plan: str
+    step: str
+    """The step's id, with its parents' in front if it is a nested subgoal."""
+    candidate: NotRequired[int]
+
+
+@final
+class Place(_PlaceKeys):
+    """Where in a plan something happened."""
+
+
+def within(place: Place, part: str) -> Place:
+    """A place inside another."""
+    return {**place, "key": place["key"] + part}
+
+
+class _Placed(_Event, _PlaceKeys):
+    pass
+
+
+class TurnEvent(_Event):
+    """The first event of every ledger."""
+
+    type: Literal["turn"]
+    version: int
+    id: str
+    task: str
+    now: str
+    timezone: str
+    inputs: dict[str, Any]
+    mode: Mode | None
+    supplied: Any
+    """The caller's plan as it came, or null."""
+
+
+class ResumeEvent(_Event):
+    """The turn goes on after a pause or a crash."""
+
+    type: Literal["resume"]
+
+
+class UnfinishedEvent(_Event):
+    """The ledger of an earlier turn that never ended."""
+
+    type: Literal["unfinished"]
+    events: list["Event"]
+
+
+class DispatchEvent(_Event):
+    type: Literal["dispatch"]
+    id: str
+    mode: Mode
+    chosen_by: Literal["model", "caller", "default"]
+    ranking: list[Mode]
+    reason: str
+
+
+class ModelEvent(_Event):
+    type: Literal["model"]
+    role: str
+    step: str | None
+    input_tokens: int
+    output_tokens: int
+    seconds: float
+    error: NotRequired[str]
+
+
+class FaultsEvent(_Event):
+    """A plan or a model's reply did not pass its check."""
+
+    type: Literal["faults"]
+    role: str
+    faults: list[str]
+
+
+class PlanEvent(_Event):
+    """A plan that passed the check. A revision holds only the steps that are left."""
+
+    type: Literal["plan"]
+    id: str
+    scope: str
+    """Empty at the top; else the path of the subgoal that it splits, or `candidate-N`."""
+    revision: int
+    source: Literal["model", "caller", "person", "candidate"]
+    plan: dict[str, Any]
+    candidate: NotRequired[int]
+
+
+class GoalEvent(_Placed):
+    """A worker starts on a goal."""
+
+    type: Literal["goal"]
+    goal: str
+
+
+class RoundEvent(_Placed):
+    """What a worker said in one round, kept so that a resume does not ask again."""
+
+    type: Literal["round"]
+    prompt: str
+    """A digest of what it was shown."""
+    message: dict[str, Any]
+
+
+class CallEvent(_Placed):
+    """A call is about to be made. For a change, this is stored before the tool starts."""
+
+    type: Literal["call"]
+    id: str
+    """The idempotency key, which the tool gets as its tool call id."""
+    tool: str
+    args: dict[str, Any]
+    effect: Effect
+    edition: NotRequired[int]
+    """On a write: the number of revisions and dispatches before its step was planned."""
+    declared: NotRequired[dict[str, Any]]
+    """The arguments before a person edited them."""
+    fork: NotRequired[bool]
+
+
+class ResultEvent(_Event):
+    """How a call ended. A later result with the same key settles an `unknown` one."""
+
+    type: Literal["result"]
+    key: str
+    outcome: Literal["ok", "error", "unknown", "asked", "retry"]
+    seconds: float
+    value: NotRequired[Any]
+    shown: NotRequired[str]
+    """What models see in place of the value, when that is a tool's artifact."""
+    error: NotRequired[str]
+    """With the outcome `ok`: the call went through, but its result cannot be used."""
+    sent: NotRequired[dict[str, Any] | None]
+    """The arguments after middleware changed them, or null if it answered in the tool's place."""
+    by: NotRequired[Literal["person"]]
+
+
+class RefusedEvent(_Placed):
+    """The gate did not let a call through."""
+
+    type: Literal["refused"]
+    tool: str
+    args: dict[str, Any]
+    reason: str
+
+
+class ReuseEvent(_Placed):
+    """A write was asked for again, and got the recorded result."""
+
+    type: Literal["reuse"]
+    tool: str
+    args: dict[str, Any]
+    value: Any
+    shown: NotRequired[str]
+
+
+class MismatchEvent(_Placed):
+    type: Literal["mismatch"]
+    tool: str | None
+    of: Literal["args", "result"]
+    field: str
+    expected: str
+    actual: str
+
+
+class DefaultEvent(_Placed):
+    """A warning: a declared default stood in for a field of a result."""
+
+    type: Literal["default"]
+    field: str
+    actual: str
+    value: Any
+
+
+class FallbackEvent(_Placed):
+    type: Literal["fallback"]
+    tool: str
+    cause: str
+    suspended: bool
+
+
+class AlertEvent(_Placed):
+    """A fallback has just been suspended."""
+
+    type: Literal["alert"]
+    tool: str
+    message: str
+
+
+class StepEvent(_Placed):
+    """A step has ended."""
+
+    type: Literal["step"]
+    status: Literal["done", "failed", "skipped"]
+    call: NotRequired[str]
+    """The key of the call whose result is the step's; otherwise `value` holds it."""
+    value: NotRequired[Any]
+    shown: NotRequired[str]
+    fallback: NotRequired[str]
+    """The tool that finished the step in place of the planned one."""
+    error: NotRequired[str]
+    """Why it failed or was skipped."""
+    unchanged: NotRequired[bool]
+    """A worker had tools that change things, and ended without using one."""
+
+
+class QuestionEvent(_Event):
+    """The run needs a person. `ask` is the interrupt's value."""
+
+    type: Literal["question"]
+    key: str
+    about: Literal["plan", "call", "in_doubt", "tool"]
+    ask: Any
+
+
+class DecisionEvent(_Event):
+    type: Literal["decision"]
+    key: str
+    answer: Any
+
+
+class ReviewEvent(_Event):
+    """The replanner has seen the results so far."""
+
+    type: Literal["review"]
+    decision: str
+    note: str
+
+
+class ApproachesEvent(_Event):
+    type: Literal["approaches"]
+    approaches: list[str]
+
+
+class Criterion(TypedDict):
+    question: str
+    critical: bool
+
+
+class RubricEvent(_Event):
+    type: Literal["rubric"]
+    criteria: list[Criterion]
+
+
+class CandidateEvent(_Event):
+    """A candidate has gone as far as it may. With the status `running`, it stopped before a change."""
+
+    type: Literal["candidate"]
+    candidate: int
+    status: Status
+    error: str | None
+    question: str | None
+    held: str | None
+    """The call that it would make next."""
+
+
+class ScoreEvent(_Event):
+    type: Literal["score"]
+    candidate: int
+    met: list[bool]
+    reason: str
+
+
+class WinnerEvent(_Event):
+    type: Literal["winner"]
+    candidate: int
+
+
+class EndEvent(_Event):
+    """The dispatch has ended. `answer` is set if the mode has written the reply."""
+
+    type: Literal["end"]
+    status: Status
+    error: str | None
+    answer: str | None
+
+
+Event = (
+    TurnEvent
+    | ResumeEvent
+    | UnfinishedEvent
+    | DispatchEvent
+    | ModelEvent
+    | FaultsEvent
+    | PlanEvent
+    | GoalEvent
+    | RoundEvent
+    | CallEvent
+    | ResultEvent
+    | RefusedEvent
+    | ReuseEvent
+    | MismatchEvent
+    | DefaultEvent
+    | FallbackEvent
+    | AlertEvent
+    | StepEvent
+    | QuestionEvent
+    | DecisionEvent
+    | ReviewEvent
+    | ApproachesEvent
+    | RubricEvent
+    | CandidateEvent
+    | ScoreEvent
+    | WinnerEvent
+    | EndEvent
+)

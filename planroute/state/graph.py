@@ -1,0 +1,110 @@
+"""What the graphs take, hold and give back."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, NotRequired
+
+from langchain_core.messages import AnyMessage
+from langgraph.channels import DeltaChannel, EphemeralValue, LastValue
+from langgraph.graph import add_messages
+from typing_extensions import TypedDict
+
+from planroute.state.events import DispatchEvent, Status
+from planroute.state.plan import Mode
+
+Json = dict[str, Any]
+
+
+class Dispatch(TypedDict):
+    """One entry of a thread's dispatch history."""
+
+    id: str
+    mode: Mode
+    chosen_by: str
+    ranking: list[Mode]
+    reason: str
+    status: Status
+    error: str | None
+
+
+def dispatch_entry(event: DispatchEvent, status: Status, error: str | None) -> Dispatch:
+    return Dispatch(
+        id=event["id"],
+        mode=event["mode"],
+        chosen_by=event["chosen_by"],
+        ranking=event["ranking"],
+        reason=event["reason"],
+        status=status,
+        error=error,
+    )
+
+
+def _append(events: list[Json], batches: Sequence[list[Json]]) -> list[Json]:
+    return [*events, *(event for batch in batches for event in batch)]
+
+
+def _append_or_close(history: list[Dispatch], batches: Sequence[list[Dispatch]]) -> list[Dispatch]:
+    return list({entry["id"]: entry for batch in (history, *batches) for entry in batch}.values())
+
+
+# A delta channel stores each event once. An ordinary list would be stored whole at every step.
+Ledger = Annotated[list[Json], DeltaChannel(_append, snapshot_frequency=100_000)]
+Outcome = Annotated[str, EphemeralValue]
+
+
+class TypedValue(LastValue[Any]):
+    """Stores JSON and gives out the user's own type, which a checkpoint may not hold."""
+
+    def get(self) -> Any:
+        stored = super().get()
+        return None if stored is None else self.typ(stored)
+
+    @property
+    def ValueType(self) -> Any:
+        return Any
+
+    UpdateType = ValueType
+
+
+class Conversation(TypedDict):
+    messages: Annotated[list[AnyMessage], add_messages]
+
+
+class AgentInput(Conversation):
+    """The optional keys hold for one turn."""
+
+    mode: NotRequired[Annotated[Mode | None, EphemeralValue]]
+    plan: NotRequired[Annotated[Json | None, EphemeralValue]]
+    inputs: NotRequired[Annotated[Json | None, EphemeralValue]]
+    timezone: NotRequired[Annotated[str | None, EphemeralValue]]
+
+
+class AgentOutput(Conversation):
+    answer: str | None
+    status: Status
+    error: str | None
+    outputs: Json
+    dispatches: Annotated[list[Dispatch], DeltaChannel(_append_or_close)]
+    ledger: Ledger
+    report: Json | None
+    structured_response: NotRequired[Any]
+
+
+class AgentState(AgentInput, AgentOutput):
+    outcome: Outcome
+    """How the last node ended. It picks the next edge."""
+
+
+class ModeInput(TypedDict):
+    """A mode reads its turn from the journal, so that nothing is copied into its own checkpoints."""
+
+    outcome: Outcome
+
+
+class ModeOutput(TypedDict):
+    ledger: Ledger
+    outcome: Outcome
+
+
+class ModeState(ModeOutput):
+    ready: Annotated[list[Any], EphemeralValue]
+    """The subgoals or candidates to fan out to."""

@@ -1,0 +1,58 @@
+"""The check of a turn's input. It runs before anything is stored, so a mistake leaves the thread as it was."""
+
+from contextlib import suppress
+from typing import Any
+
+from langchain_core.messages import HumanMessage, convert_to_messages
+
+from planroute.state.errors import SetupError
+from planroute.state.plan import MAX_PLAN_BYTES, MODES, Plan, known_zone
+from planroute.state.values import excerpt, to_json
+
+MAX_TASK_CHARS = 1_000_000
+
+
+def checked_input(given: Any) -> Any:
+    """The input with its plan and inputs as plain JSON. A resume passes as it is. Raises SetupError."""
+    if isinstance(given, str | list):
+        raise SetupError('The input is a dict, such as {"messages": "Refund Ann\'s last order."}.')
+    if not isinstance(given, dict):
+        return given
+    mode, plan, zone = given.get("mode") or None, given.get("plan"), given.get("timezone")
+    if mode is not None and mode not in MODES:
+        raise SetupError(f"Unknown mode {mode!r}. Use one of: {', '.join(MODES)}.")
+    if plan is not None and mode in ("hierarchical", "search"):
+        raise SetupError(f"A supplied plan runs in predefined or sequential mode, not in {mode}.")
+    if not isinstance(given.get("inputs") or {}, dict):
+        raise SetupError("inputs must be a dict from name to value.")
+    _check_task(given.get("messages"), needed=plan is None)
+    try:
+        if zone:
+            known_zone(zone)
+    except ValueError as error:
+        raise SetupError(f"{error}.") from None
+    checked: dict[str, Any] = {"plan": plan.stored() if isinstance(plan, Plan) else plan, "inputs": given.get("inputs")}
+    for name, value in checked.items():
+        try:
+            checked[name] = to_json(value, MAX_PLAN_BYTES)
+        except ValueError as error:
+            raise SetupError(f"Cannot take the {name}: {excerpt(str(error))}.") from None
+    with suppress(ValueError, TypeError, KeyError):
+        # Load the plan's zone now, and not in a node. The plan's check reports a wrong one.
+        known_zone(checked["plan"]["timezone"])
+    return {**given, **{name: value for name, value in checked.items() if name in given}}
+
+
+def _check_task(messages: Any, *, needed: bool) -> None:
+    listed = messages if isinstance(messages, list) else [] if messages is None else [messages]
+    try:
+        asked = [message for message in convert_to_messages(listed) if isinstance(message, HumanMessage)]
+        text = asked[-1].text if asked else ""
+        text.encode()
+    except (ValueError, NotImplementedError, TypeError) as error:
+        raise SetupError(f"Cannot read the messages: {excerpt(str(error).splitlines()[0])}") from None
+    has_attachment = bool(asked) and any(block["type"] != "text" for block in asked[-1].content_blocks)
+    if needed and not text.strip() and not has_attachment:
+        raise SetupError('The task is empty. Pass {"messages": "what to do"}, or a plan.')
+    if len(text) > MAX_TASK_CHARS:
+        raise SetupError(f"The task has {len(text):,} characters, and the limit is {MAX_TASK_CHARS:,}.")

@@ -1,0 +1,104 @@
+"""A plan, its revisions and their results: what a step's references can see."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from planroute.state.events import CallEvent, Place, PlanEvent, ResultEvent, StepEvent
+from planroute.state.plan import Plan, Step
+
+
+@dataclass
+class CallRecord:
+    call: CallEvent
+    result: ResultEvent | None = None
+
+    @property
+    def outcome(self) -> str:
+        return self.result["outcome"] if self.result else "unknown"
+
+    @property
+    def changes_world(self) -> bool:
+        return self.call["effect"] != "read" and not self.call.get("fork")
+
+
+@dataclass
+class StepRecord:
+    """One step of one revision."""
+
+    step: Step
+    place: Place
+    edition: int
+    """Revisions and dispatches before the step was first planned. It tells a replan's writes from a plan's."""
+    calls: list[CallRecord] = field(default_factory=list)
+    end: StepEvent | None = None
+    value: Any = None
+    shown: str | None = None
+
+    @property
+    def status(self) -> str:
+        return self.end["status"] if self.end else "open"
+
+
+@dataclass
+class Scope:
+    name: str
+    event: PlanEvent
+    plan: Plan
+    steps: list[StepRecord] = field(default_factory=list)
+    """The steps of the latest revision."""
+    ended: list[StepRecord] = field(default_factory=list)
+    """The steps of all revisions that have ended, in that order."""
+    dropped: list[StepRecord] = field(default_factory=list)
+    """Steps that a revision took out before they ran."""
+    results: dict[str, StepRecord] = field(default_factory=dict)
+    """Done and skipped steps, by id."""
+    failure: StepRecord | None = None
+    """The first step of the latest revision to fail."""
+    _cursor: int = 0
+
+    @property
+    def position(self) -> int:
+        """The index of the first step that has not ended."""
+        while self._cursor < len(self.steps) and self.steps[self._cursor].end:
+            self._cursor += 1
+        return self._cursor
+
+    @property
+    def open(self) -> list[StepRecord]:
+        return [record for record in self.steps[self.position :] if not record.end]
+
+    @property
+    def ran_whole(self) -> bool:
+        return self.failure is None and self.position == len(self.steps)
+
+    @property
+    def error(self) -> str | None:
+        failed = self.failure.end if self.failure else None
+        return f"step {failed['step']}: {failed['error']}" if failed else None
+
+    @property
+    def history(self) -> list[StepRecord]:
+        """The ended steps, with those of the latest revision in declared order, however they raced."""
+        earlier = [record for record in self.ended if record.place["plan"] != self.event["id"]]
+        return [*earlier, *(record for record in self.steps if record.end)]
+
+    def path(self, step_id: str) -> str:
+        return f"{self.name}/{step_id}" if self.name and "candidate" not in self.event else step_id
+
+    def revise(self, event: PlanEvent, plan: Plan, edition: int) -> None:
+        before = {record.step.id: record for record in self.open}
+        self.event, self.plan, self.steps, self.failure, self._cursor = event, plan, [], None, 0
+        for step in plan.steps:
+            place = Place(key=f"{event['id']}:{step.id}", plan=event["id"], step=self.path(step.id))
+            if "candidate" in event:
+                place["candidate"] = event["candidate"]
+            old = before.pop(step.id, None)
+            self.steps.append(StepRecord(step, place, old.edition if old and old.step == step else edition))
+        self.dropped.extend(before.values())
+
+    def close(self, record: StepRecord) -> None:
+        self.ended.append(record)
+        if record.status != "failed":
+            self.results[record.step.id] = record
+        elif self.failure is None:
+            self.failure = record

@@ -1,0 +1,92 @@
+"""JSON values: the only kind that plans, results and the ledger hold."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+import pydantic_core
+
+Schema = dict[str, Any]
+
+MAX_NESTING = 64
+
+
+def object_schema(title: str = "", /, optional: Collection[str] = (), **properties: Any) -> Schema:
+    """An object with just these fields. A schema needs a title to be sent to a model."""
+    return {
+        **({"title": title, "description": f"Your {title}."} if title else {}),
+        "type": "object",
+        "properties": properties,
+        "required": [name for name in properties if name not in optional],
+        "additionalProperties": False,
+    }
+
+
+def to_json(value: object, max_bytes: int | None = None) -> Any:
+    """Copy a value as JSON that any checkpointer can store. Raises ValueError if there is none."""
+    raw = pydantic_core.to_json(value, fallback=str, inf_nan_mode="strings")
+    if max_bytes is not None and len(raw) > max_bytes:
+        raise ValueError(f"it has {len(raw):,} bytes, and the limit is {max_bytes:,}")
+    copy = json.loads(raw, parse_int=_storable_int)
+    if raw.count(b"[") + raw.count(b"{") > MAX_NESTING and _too_deep(copy):
+        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
+    return copy
+
+
+def decoded(value: Any) -> Any:
+    """Open an object or a list that arrived as JSON in a string. Anything else stays as it is."""
+    if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
+        return parsed(value)
+    return value
+
+
+def parsed(text: str) -> Any:
+    """The JSON value that a text spells, or else the text."""
+    try:
+        return to_json(pydantic_core.from_json(text, allow_inf_nan=False))
+    except ValueError:
+        return text
+
+
+def as_text(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def canonical(value: Any) -> str:
+    """A text that is equal for equal values, 5 and 5.0 included."""
+    return json.dumps(json.loads(json.dumps(value), parse_float=_plain_number), sort_keys=True)
+
+
+def excerpt(value: Any, limit: int = 200) -> str:
+    text = as_text(value)
+    return text if len(text) <= limit else f"{text[:limit]}… [cut: {len(text) - limit:,} more characters]"
+
+
+def call_text(tool: str, args: dict[str, Any], limit: int = 200) -> str:
+    """A call as people read it: `refund(order_id=7)`."""
+    shown = (f"{name}={excerpt(json.dumps(arg, ensure_ascii=False), limit)}" for name, arg in args.items())
+    return f"{tool}({', '.join(shown)})"
+
+
+def _storable_int(digits: str) -> int | str:
+    # Checkpoints are msgpack, whose integers end at 64 bits.
+    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else digits
+
+
+def _plain_number(digits: str) -> int | float:
+    number = float(digits)
+    return int(number) if number.is_integer() else number
+
+
+def _too_deep(value: Any) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(MAX_NESTING):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True

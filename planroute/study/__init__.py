@@ -1,0 +1,1 @@
+"""Environments to run the agent in."""

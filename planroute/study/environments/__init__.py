@@ -1,0 +1,1 @@
+"""Worlds with tools that an agent can be tried on."""

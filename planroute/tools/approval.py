@@ -1,0 +1,38 @@
+"""What a person has to approve."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from planroute.state.errors import SetupError
+from planroute.tools.tool import Tool, Toolbox
+
+CallPredicate = Callable[[Mapping[str, Any]], bool]
+Approve = str | Collection[str] | CallPredicate | None
+
+
+@dataclass(frozen=True)
+class Approval:
+    plans: bool = False
+    writes: bool = False
+    names: frozenset[str] = frozenset()
+    predicate: CallPredicate | None = None
+
+    @classmethod
+    def of(cls, approve: Approve, tools: Toolbox) -> "Approval":
+        if approve is None:
+            return cls()
+        if callable(approve):
+            return cls(predicate=approve)
+        words = set(approve) if isinstance(approve, list | tuple | set | frozenset) else {str(approve)}
+        if unknown := words - {"plan", "writes", *tools}:
+            raise SetupError(
+                f'approve takes "plan", "writes", tool names or a predicate on the call, not {unknown.pop()!r}.'
+            )
+        return cls("plan" in words, "writes" in words, frozenset(words))
+
+    def covers(self, step: str, tool: Tool, args: dict[str, Any]) -> bool:
+        if self.predicate:
+            call = {"step": step, "tool": tool.name, "name": tool.name, "args": args, "effect": tool.effect}
+            return bool(self.predicate(call))
+        return tool.name in self.names or (self.writes and tool.effect != "read")

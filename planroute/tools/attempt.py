@@ -1,0 +1,108 @@
+"""One try of a call that the gate has let through: middleware, the time limit, and what came of it."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from langchain_core.messages import ToolCall, ToolMessage
+from langgraph.errors import GraphInterrupt
+from langgraph.prebuilt import ToolRuntime
+from langgraph.prebuilt.tool_node import ToolCallRequest
+
+from planroute.runtime.internals import runtime_of, tool_config
+from planroute.runtime.middleware import wrapped
+from planroute.runtime.secrets import error_text, redacted
+from planroute.runtime.turn import Turn
+from planroute.state.events import CallEvent, ResultEvent
+from planroute.state.values import to_json
+from planroute.tools.invoker import may_have_run, result_of
+from planroute.tools.tool import Tool
+
+
+@dataclass
+class Attempt:
+    turn: Turn
+    tool: Tool
+    call: CallEvent
+    clock: dict[str, str]
+    answers: Sequence[Any]
+    """For the tool's own `interrupt()` calls."""
+    _sent: dict[str, Any] | None = None
+    _run: asyncio.Task[Any] | None = field(default=None, repr=False)
+    _over: bool = False
+
+    async def run(self, middleware: Sequence[Any], timeout_s: float) -> ResultEvent:
+        result = ResultEvent(type="result", key=self.call["key"], outcome="error", seconds=0)
+        handler = wrapped(middleware, "wrap_tool_call", self._handle, sync=self.turn.invocation.sync)
+        async with self.turn.slots:
+            started = time.perf_counter()
+            try:
+                async with asyncio.timeout(timeout_s) as deadline:
+                    self._read(await handler(self._request()), result)
+            except GraphInterrupt as pause:
+                result["outcome"], result["value"] = "asked", to_json(pause.args[0][0].value)
+            except Exception as error:
+                result["error"] = f"timed out after {timeout_s:g} s" if deadline.expired() else error_text(error)
+            result["seconds"] = round(time.perf_counter() - started, 4)
+        self._over = True
+        self._correct(result)
+        if self._sent != self.call["args"]:
+            result["sent"] = to_json(self._sent)
+        return result
+
+    def _request(self) -> ToolCallRequest:
+        turn, call = self.turn, self.call
+        config = turn.child_config(call["tool"], role="tool", step=call["step"], candidate=call.get("candidate"))
+        outer, state = runtime_of(config), {"messages": turn.invocation.messages, "clock": self.clock}
+        runtime: ToolRuntime[Any, Any] = ToolRuntime(
+            state=state,
+            context=outer.context,
+            config=tool_config(config, call["id"], self.answers),
+            stream_writer=turn.invocation.emit or outer.stream_writer,
+            tool_call_id=call["id"],
+            store=outer.store,
+            execution_info=outer.execution_info,
+            server_info=outer.server_info,
+        )
+        tool_call = ToolCall(name=call["tool"], args=dict(call["args"]), id=call["id"], type="tool_call")
+        return ToolCallRequest(tool_call, self.tool.base, state, runtime)
+
+    async def _handle(self, request: ToolCallRequest) -> Any:
+        if request.tool_call["name"] != self.tool.name or request.tool is not self.tool.base:
+            raise ValueError(f"middleware may not put another tool in the place of {self.tool.name}")
+        if self._over:
+            raise TimeoutError("the call timed out before middleware let it start")
+        # Middleware that retries gets a write's first outcome again.
+        if self._run is None or self.tool.effect != "write":
+            self._sent = request.tool_call["args"]
+            self._run = asyncio.create_task(self.tool.invoker(request.tool_call, request.runtime))
+        return await self._run
+
+    def _read(self, message: Any, result: ResultEvent) -> None:
+        if isinstance(message, ToolMessage) and message.status == "error":
+            result["error"] = redacted(message.text)
+            return
+        result["outcome"] = "ok"
+        try:
+            result["value"], shown = result_of(message, self.turn.limits.max_result_bytes)
+        except ValueError as error:
+            result["error"] = f"its result cannot be used: {redacted(str(error))}"
+        else:
+            if shown is not None:
+                result["shown"] = shown
+
+    def _correct(self, result: ResultEvent) -> None:
+        """Whatever middleware made of a write, the ledger says whether the tool itself went through."""
+        run = self._run
+        if run is None or self.tool.effect != "write" or self.call.get("fork") or result["outcome"] == "asked":
+            return
+        if not run.done() or run.cancelled() or may_have_run(run.exception()):
+            run.cancel()
+            result["outcome"] = "unknown"
+        elif (error := run.exception()) or getattr(run.result(), "status", None) == "error":
+            result["outcome"] = "error"
+            result.setdefault("error", error_text(error) if error else redacted(run.result().text))
+        else:
+            result["outcome"] = "ok"

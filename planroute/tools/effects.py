@@ -1,0 +1,52 @@
+"""What a tool does to the world. An unmarked tool is a write."""
+
+from collections.abc import Callable
+from inspect import getdoc
+from typing import Annotated, Any
+
+from langchain_core.tools import BaseTool, InjectedToolCallId, tool
+
+from planroute.state.errors import SetupError
+from planroute.state.events import Effect
+
+ToolLike = BaseTool | Callable[..., Any]
+
+IdempotencyKey = Annotated[str, InjectedToolCallId]
+"""Annotate a parameter with this to get a key that is the same in every try of a call, also after a resume."""
+
+
+def read_only(tool: ToolLike) -> BaseTool:
+    """Mark a tool as changing nothing: its calls run side by side, and search may try them."""
+    return _marked(tool, "readOnlyHint")
+
+
+def idempotent(tool: ToolLike) -> BaseTool:
+    """Mark a tool as changing things but safe to repeat: it may be retried, and is never in doubt."""
+    return _marked(tool, "idempotentHint")
+
+
+def repeatable(tool: ToolLike) -> BaseTool:
+    """Mark a write that is meant again each time it is planned, such as `go north` or `pytest`."""
+    return _marked(tool, "repeatableHint")
+
+
+def as_tool(source: ToolLike) -> BaseTool:
+    if isinstance(source, BaseTool):
+        return source
+    if not callable(source) or not hasattr(source, "__name__"):
+        raise SetupError(f"{source!r} is not a tool. Pass LangChain tools or named functions.")
+    return tool(description=getdoc(source) or source.__name__.replace("_", " "))(source)
+
+
+def effect_of(tool: BaseTool) -> Effect:
+    own = tool.metadata or {}
+    mcp = own.get("mcp", {}).get("tool", {}).get("annotations", {})
+    if own.get("readOnlyHint", mcp.get("read_only_hint")) is True:
+        return "read"
+    return "idempotent" if own.get("idempotentHint", mcp.get("idempotent_hint")) is True else "write"
+
+
+def _marked(source: ToolLike, hint: str) -> BaseTool:
+    marked = as_tool(source)
+    marked.metadata = {**(marked.metadata or {}), hint: True}
+    return marked

@@ -1,0 +1,111 @@
+"""Running one LangChain tool, and getting back the value that it really returned."""
+
+import copy
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import wraps
+from typing import Any
+
+from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
+from langgraph.prebuilt import ToolRuntime
+from langgraph.types import Command
+
+from planroute.runtime.internals import injector
+from planroute.runtime.threads import in_thread
+from planroute.state.values import as_text, to_json
+
+# How langchain.mcp words a call whose answer never came.
+_NO_MCP_ANSWER = ("timed out. It may still be running", "The server may be unavailable")
+
+
+@dataclass
+class Returned:
+    """A tool's own return value, on its way through a ToolMessage, which would turn it into text."""
+
+    value: Any
+    text: str
+
+
+class Invoker:
+    def __init__(self, tool: BaseTool) -> None:
+        self._inject = injector(tool)
+        self._has_async = (
+            tool.coroutine is not None
+            if isinstance(tool, StructuredTool | Tool)
+            else type(tool)._arun is not BaseTool._arun
+        )
+        self._tool = tool.model_copy(update={"response_format": "content_and_artifact"})
+        keep = _with_artifact if tool.response_format == "content" else lambda pair: pair
+
+        @wraps(tool._run)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            with _timeouts_unhandled():
+                return keep(tool._run(*args, **kwargs))
+
+        @wraps(tool._arun)
+        async def arun(*args: Any, **kwargs: Any) -> Any:
+            with _timeouts_unhandled():
+                return keep(await tool._arun(*args, **kwargs))
+
+        vars(self._tool).update(_run=run, _arun=arun)
+
+    async def __call__(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Any:
+        # A tool that alters its arguments must not alter the ledger.
+        call = self._inject({**call, "args": copy.deepcopy(call["args"]), "type": "tool_call"}, runtime)
+        if self._has_async:
+            return await self._tool.ainvoke(call, runtime.config)
+        invoke: Callable[..., Any] = self._tool.invoke
+        return await in_thread(invoke, call, runtime.config)
+
+
+def may_have_run(error: BaseException | None) -> bool:
+    """Whether an error leaves open if the call took effect: it timed out, or the line went dead."""
+    while error:
+        name = type(error).__name__
+        lost = isinstance(error, ConnectionResetError) or name in ("RemoteProtocolError", "ReadError")
+        if lost or "Timeout" in name:
+            return True
+        if isinstance(error, ToolException) and any(words in str(error) for words in _NO_MCP_ANSWER):
+            return True
+        error = error.__cause__ or error.__context__
+    return False
+
+
+def result_of(message: Any, max_bytes: int) -> tuple[Any, str | None]:
+    """The result that a ToolMessage carries, and what models see in its place. Raises ValueError."""
+    if not isinstance(message, ToolMessage):
+        raise ValueError(f"it is a {type(message).__name__}, and a plan has no state for a tool to update")
+    artifact, text = message.artifact, message.text
+    if isinstance(artifact, Returned):
+        # Middleware that has rewritten the text, to redact it say, has the last word.
+        return to_json(artifact.value if artifact.text == text else text, max_bytes), None
+    if isinstance(artifact, dict) and artifact.keys() == {"structured_content"}:
+        return to_json(artifact["structured_content"], max_bytes), None
+    if artifact is not None:
+        return to_json(artifact, max_bytes), to_json(text, max_bytes)
+    return to_json(text or message.content, max_bytes), None
+
+
+def _with_artifact(value: Any) -> tuple[Any, Any]:
+    if isinstance(value, ToolMessage | Command):
+        return value, None
+    try:
+        plain = to_json(value)
+    except ValueError:
+        # result_of() reports it. Raising here would pass a finished write off as a failed one.
+        return json.dumps(type(value).__name__), Returned(value, json.dumps(type(value).__name__))
+    return as_text(plain), Returned(plain, as_text(plain))
+
+
+@contextmanager
+def _timeouts_unhandled() -> Iterator[None]:
+    """`handle_tool_error` would turn a call in doubt into a plain failure."""
+    try:
+        yield
+    except ToolException as error:
+        if may_have_run(error):
+            raise TimeoutError(str(error)) from error
+        raise

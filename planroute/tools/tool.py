@@ -1,0 +1,108 @@
+"""A tool as a plan sees it: parameter and result schemas, and an effect."""
+
+import typing
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
+
+from langchain_core.tools import BaseTool
+from langchain_core.utils.json_schema import dereference_refs
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+
+from planroute.state.annotations import portable
+from planroute.state.errors import SetupError
+from planroute.state.values import Schema
+from planroute.tools.effects import ToolLike, as_tool, effect_of
+from planroute.tools.invoker import Invoker
+from planroute.tools.schemas import Mismatch, closed, fields_text, mismatch, mismatches, type_text
+
+# The name under which a worker ends its step.
+END_STEP = "end_step"
+
+
+class Tool:
+    def __init__(self, source: ToolLike) -> None:
+        self.base = as_tool(source)
+        self.name = self.base.name
+        self.effect = effect_of(self.base)
+        self.repeatable = bool((self.base.metadata or {}).get("repeatableHint"))
+
+    @cached_property
+    def invoker(self) -> Invoker:
+        return Invoker(self.base)
+
+    @cached_property
+    def parameters(self) -> Schema:
+        """Without injected arguments, which no model may see or set."""
+        declared: Any = self.base.tool_call_schema
+        if not isinstance(declared, dict):
+            declared = declared.model_json_schema() if issubclass(declared, BaseModel) else declared.schema()
+        schema = {"type": "object", "properties": {}, "additionalProperties": False, **_inlined(declared)}
+        return dict(closed(schema))
+
+    @cached_property
+    def result(self) -> Schema:
+        """Empty if the tool does not say."""
+        if declared := (self.base.metadata or {}).get("outputSchema"):
+            return _inlined(declared)
+        try:
+            adapter = TypeAdapter(portable(_return_annotation(self.base)))
+            return _inlined(adapter.json_schema(mode="serialization"))
+        except (PydanticUserError, NameError, TypeError, RecursionError):
+            return {}
+
+    @cached_property
+    def promised(self) -> Schema:
+        """The part of the result that a plan may refer to: the fields that the schema lists."""
+        return dict(closed(self.result))
+
+    @cached_property
+    def signature(self) -> str:
+        effect = "reads" if self.effect == "read" else "CHANGES things"
+        about = " ".join(self.base.description.split())
+        return f"{self.name}({fields_text(self.parameters)}) -> {type_text(self.result)}  # {effect}. {about}"
+
+    def misfits(self, args: dict[str, Any]) -> list[Mismatch]:
+        """Where real arguments depart from the parameters."""
+        found, model = mismatches(args, self.parameters), self.base.tool_call_schema
+        if found or not (isinstance(model, type) and issubclass(model, BaseModel)):
+            return found
+        try:
+            # JSON Schema does not check formats such as dates.
+            model.model_validate(args)
+        except ValidationError as error:
+            return [
+                mismatch(
+                    ".".join(map(str, each["loc"])),
+                    each["msg"].removeprefix("Input should be "),
+                    each["input"],
+                )
+                for each in error.errors()
+            ]
+        return []
+
+
+Toolbox = dict[str, Tool]
+
+
+def toolbox(sources: Iterable[ToolLike]) -> Toolbox:
+    tools: Toolbox = {}
+    for tool in map(Tool, sources):
+        if tool.name in tools:
+            raise SetupError(f"Two tools are named {tool.name!r}. Rename one: a plan calls tools by name.")
+        if tool.name == END_STEP:
+            raise SetupError(f"The tool name {END_STEP!r} is planroute's own. Rename that tool.")
+        tools[tool.name] = tool
+    return tools
+
+
+def _inlined(schema: Schema) -> Schema:
+    schema = dereference_refs(schema)
+    return {key: value for key, value in schema.items() if key not in ("$defs", "definitions", "title")}
+
+
+def _return_annotation(tool: BaseTool) -> Any:
+    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
+    annotation = typing.get_type_hints(function, include_extras=True).get("return", Any)
+    is_message = isinstance(annotation, type) and annotation.__module__.startswith(("langchain", "langgraph"))
+    return Any if tool.response_format == "content_and_artifact" or is_message else annotation

@@ -1,0 +1,53 @@
+"""Where a step uses other steps' results, and what it needs them to be."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from planroute.state.plan import Condition, Step
+from planroute.state.values import Schema
+from planroute.tools.references import Reference, references
+from planroute.tools.schemas import schema_at
+from planroute.tools.tool import Toolbox
+
+
+@dataclass(frozen=True)
+class Use:
+    reference: Reference
+    where: str
+    """The part of the step, such as `args.to`."""
+    wants: Schema | None
+    """The schema that the value must fit, or None if it is formatted into text."""
+    certain: bool
+    """Whether the value is needed on every path through the step."""
+
+
+def uses(step: Step, tools: Toolbox) -> Iterator[Use]:
+    always = step.when is None
+
+    def within(value: Any, part: str, schema: Schema | None, certain: bool) -> Iterator[Use]:
+        for reference, at, alone in references(value):
+            wants = (schema_at(schema, at) or {}) if alone and schema is not None else None
+            yield Use(reference, ".".join((part, *at)), wants, certain)
+
+    def parameters(tool: str | None) -> Schema:
+        return tools[tool].parameters if tool in tools else {}
+
+    if isinstance(step.when, Condition):
+        yield from within([step.when.value, step.when.fits], "when", {}, False)
+    else:
+        yield from within(step.when, "when", {}, False)
+    yield from within(step.for_each, "for_each", {"type": "array"}, always)
+    yield from within(step.args, "args", parameters(step.tool), always)
+    yield from within(step.goal, "goal", None, always)
+    yield from within(step.expect, "expect", {}, always)
+    if step.fallback:
+        yield from within(step.fallback.args, "fallback.args", parameters(step.fallback.tool), False)
+
+
+def is_item(step: Step, reference: Reference) -> bool:
+    return reference.root == "item" and step.for_each is not None
+
+
+def changes_things(step: Step, tools: Toolbox) -> bool:
+    return any(name not in tools or tools[name].effect != "read" for name in step.tool_names)
