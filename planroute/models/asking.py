@@ -37,6 +37,8 @@ class Question:
     exact: Callable[[], Schema] | None = None
     """A larger schema that rules out more mistakes, for a model that decodes under it at no cost."""
     tools: Sequence[Any] = ()
+    exact_tools: Callable[[], list[Schema]] | None = None
+    """Likewise: the calls that such a model may make, each as a name and parameters."""
     must_call: bool = False
     step: str | None = None
     candidate: int | None = None
@@ -136,6 +138,7 @@ class Models:
             # The first load may download gigabytes, which no time limit should count.
             await in_thread(model.load)
             schema = question.exact() if question.exact else schema
+            settings = {**settings, "callable": question.exact_tools()} if question.exact_tools else settings
         known = servers.SCHEMA_METHODS if schema else servers.TOOL_METHODS[0 if question.must_call else 1 :]
         methods = [method for method in known if (id(model), method) not in self._refused]
         for method in methods:
@@ -175,7 +178,7 @@ async def _invoke(
         try:
             async with asyncio.timeout(turn.limits.model_timeout_s) as deadline:
                 reply: AIMessage = await turn.invocation.either(runnable, "invoke", prompt, config, **settings)
-        except Exception:
+        except Exception as error:
             if (cut := servers.cut_off_reply(error)) is None:
                 late = TimeoutError(f"timed out after model_timeout_s={turn.limits.model_timeout_s:g}")
                 cause = late if deadline.expired() else error

@@ -5,6 +5,8 @@ import os
 import sys
 import threading
 import time
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ from planroute.state.errors import SetupError, require
 from planroute.state.values import Schema
 
 # Weights and what reads them. Hub repositories often hold ONNX copies in subfolders too.
-_FILES = ["*.safetensors", "*.json", "*.jinja", "*.txt", "*.model"]
+_FILES = {"allow_patterns": ["*.safetensors", "*.json", "*.jinja", "*.txt", "*.model"], "ignore_patterns": ["*/*"]}
 # The peak while quantising, over the size of 16-bit weights. Measured: 9.7 GB for 6.2 GB.
 _MEMORY_FACTOR = 1.6
 # With free whitespace, a small model can pad a JSON value until its tokens run out.
@@ -66,24 +68,35 @@ class Engine:
 
 
 def _folder(model: str) -> Path:
-    if (folder := Path(model).expanduser()).is_dir():
-        _check_memory(model, sum(file.stat().st_size for file in folder.glob("*.safetensors")))
-        return folder
-    hub = require("huggingface_hub", "local")
-    wanted = {"repo_id": model, "allow_patterns": _FILES, "ignore_patterns": ["*/*"]}
+    folder = Path(model).expanduser()
+    if not folder.is_dir():
+        folder = _fetched(model)
+    _check_memory(model, sum(file.stat().st_size for file in folder.glob("*.safetensors")))
+    return folder
+
+
+def _fetched(model: str) -> Path:
+    download = partial(require("huggingface_hub", "local").snapshot_download, model, **_FILES)
+    missing = []
+    # Without a network there is no listing, and the download below gives what the cache holds.
+    with suppress(Exception):
+        missing = [file for file in download(dry_run=True, tqdm_class=_no_bar()) if file.will_download]
+    if weights := sum(file.file_size for file in missing if file.filename.endswith(".safetensors")):
+        _check_memory(model, weights)
+        _say(f"Downloading {model} ({weights / 1e9:.1f} GB), once.")
     try:
-        if hub.constants.HF_HUB_OFFLINE:
-            return _folder(hub.snapshot_download(**wanted))
-        files = hub.snapshot_download(**wanted, dry_run=True)
-        _check_memory(model, sum(file.file_size for file in files if file.filename.endswith(".safetensors")))
-        if missing := sum(file.file_size for file in files if file.will_download):
-            _say(f"Downloading {model} ({missing / 1e9:.1f} GB), once.")
-        return Path(hub.snapshot_download(**wanted))
-    except SetupError:
-        raise
+        return Path(download(tqdm_class=None if missing else _no_bar()))
     except Exception as error:
         reason = str(error).splitlines()[0]
         raise SetupError(f"{model} is not a folder, and cannot be fetched from the hub: {reason}") from error
+
+
+def _no_bar() -> Any:
+    class Quiet(require("tqdm", "local").tqdm):  # type: ignore[misc]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **{**options, "disable": True})
+
+    return Quiet
 
 
 def _check_memory(model: str, weight_bytes: int) -> None:

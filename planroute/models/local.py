@@ -49,7 +49,7 @@ class LocalModel(TypedChatModel):
         tools = [] if choice == "none" else kwargs.get("tools") or []
         response = self.load().complete(
             _chat(messages, tools, may_reply=choice in (None, "auto")),
-            _call_schema(tools, choice) if tools else kwargs.get("schema"),
+            _call_schema(kwargs.get("callable", tools), choice) if tools else kwargs.get("schema"),
             temperature=self.temperature,
             max_tokens=self.max_tokens,
             stop_seqs=stop,

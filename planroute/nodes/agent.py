@@ -6,14 +6,16 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
-from planroute.audit.account import call_line
+from planroute.audit.account import call_line, history
 from planroute.models.asking import Models
 from planroute.models.conversation import Conversation, conversation
 from planroute.models.prompting import render
 from planroute.models.response import ResponseFormat
+from planroute.nodes.grammar import Grammar
 from planroute.runtime.turn import Turn
 from planroute.state.limits import Limits
 from planroute.state.plan import Mode
+from planroute.state.scope import Scope
 from planroute.state.values import excerpt
 from planroute.tools.breaker import Breaker
 from planroute.tools.environment import Environment
@@ -36,12 +38,24 @@ class Agent:
     def tools(self) -> Toolbox:
         return self.gate.tools
 
-    def prompt(self, turn: Turn, template: str, tools: Iterable[str] = (), **values: Any) -> list[BaseMessage]:
-        """The messages of one role. What roles share comes first, where a server's prefix cache finds it."""
-        journal, memo = turn.journal, turn.invocation.memo
+    def grammar(self, turn: Turn, tools: Toolbox, scope: Scope | None = None, shown: str = "") -> Grammar:
+        start, said = turn.journal.turn, self._conversation(turn)
+        results = history(scope.history) if scope else []
+        texts = [self.system_prompt or "", *said.instructions, *said.earlier, start["task"], *results, shown]
+        return Grammar(
+            tools, "\n".join(texts), [*(scope.results if scope else ()), *(["inputs"] if start["inputs"] else ())]
+        )
+
+    def _conversation(self, turn: Turn) -> Conversation:
+        memo = turn.invocation.memo
         if Conversation not in memo:
             memo[Conversation] = conversation(turn.invocation.messages)
         said: Conversation = memo[Conversation]
+        return said
+
+    def prompt(self, turn: Turn, template: str, tools: Iterable[str] = (), **values: Any) -> list[BaseMessage]:
+        """The messages of one role. What roles share comes first, where a server's prefix cache finds it."""
+        journal, said = turn.journal, self._conversation(turn)
         system = render(
             "system",
             instructions=[*filter(None, [self.system_prompt]), *said.instructions],

@@ -13,10 +13,20 @@ from planroute.state.values import Schema, excerpt, object_schema
 from planroute.tools.doubts import doubts
 from planroute.tools.references import references
 
+_SCHEMA = object_schema(
+    "plan",
+    optional=("steps", "answer", "question"),
+    note=drafts.TEXT,
+    steps=drafts.STEPS,
+    answer=drafts.TEXT,
+    question=drafts.TEXT,
+)
 
-def _schema(note: Schema, steps: Schema) -> Schema:
-    parts = {"note": note, "steps": steps, "answer": drafts.TEXT, "question": drafts.TEXT}
-    return object_schema("plan", optional=("answer", "question"), **parts)
+
+def _exact_schema(agent: Agent, turn: Turn) -> Schema:
+    # No answer: a model that needs a grammar writes a better one when it has seen the results.
+    steps = object_schema(note=grammar.SENTENCE, steps=agent.grammar(turn, agent.tools).steps())
+    return {"anyOf": [steps, object_schema(note=grammar.SENTENCE, question=grammar.SENTENCE)]}
 
 
 async def plan(agent: Agent, turn: Turn, state: object) -> str:
@@ -37,8 +47,8 @@ async def written_plan(agent: Agent, turn: Turn, approach: str | None = None, ca
     question = Question(
         "plan",
         agent.prompt(turn, "plan", agent.tools, approach=approach),
-        _schema(drafts.TEXT, drafts.STEPS),
-        exact=lambda: _schema(grammar.SENTENCE, grammar.exact_steps(agent.tools)),
+        _SCHEMA,
+        exact=lambda: _exact_schema(agent, turn),
         candidate=candidate,
     )
     warned = not agent.limits.max_repairs

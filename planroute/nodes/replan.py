@@ -44,7 +44,12 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
         return said, _revision(agent, turn, scope, said) if said["decision"] == "revise" else None
 
     try:
-        question = Question("replan", prompt, _schema(decisions), exact=lambda: _exact_schema(agent, decisions))
+        question = Question(
+            "replan",
+            prompt,
+            _schema(decisions),
+            exact=lambda: _exact_schema(agent.grammar(turn, agent.tools, scope), decisions),
+        )
         said, revision = await agent.models.ask(turn, question, read)
     except Faults as error:
         raise Halt("failed", f"{where}; the replanner gave no usable decision: {error}") from None
@@ -90,10 +95,10 @@ def _schema(decisions: list[str]) -> Schema:
     )
 
 
-def _exact_schema(agent: Agent, decisions: list[str]) -> Schema:
+def _exact_schema(rules: grammar.Grammar, decisions: list[str]) -> Schema:
     brings: dict[str, Schema] = {
         "finish": {"answer": drafts.TEXT},
-        "revise": {"steps": grammar.exact_steps(agent.tools)},
+        "revise": {"steps": rules.steps()},
         "ask": {"question": grammar.SENTENCE},
     }
     options = [object_schema(note=grammar.SENTENCE, decision={"const": d}, **brings.get(d, {})) for d in decisions]

@@ -4,7 +4,9 @@ A `key` names a place in a plan: a step, an item, a try, a round of a goal loop.
 resume, which is how a step finds what it has done already.
 """
 
-from typing import Any, Literal, NotRequired, TypedDict, final
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
 
 from planroute.state.plan import Mode
 
@@ -27,8 +29,7 @@ class _PlaceKeys(TypedDict):
     candidate: NotRequired[int]
 
 
-@final
-class Place(_PlaceKeys):
+class Place(_PlaceKeys, closed=True):
     """Where in a plan something happened."""
 
 

@@ -171,6 +171,9 @@ class _Checker:
             yield from self._fit_faults(use, self.schemas[reference.root])
         else:
             hint = "; write $${ for a literal ${" if reference.root.isupper() else ""
+            if reference.root in self.tools:
+                yield f"{reference} needs a step with the tool and the id {reference.root} before it; add that step"
+                return
             yield f"{reference} does not point to an earlier step{_suggestion(reference.root, self.ids) or hint}"
 
     def _fit_faults(self, use: Use, source: Schema) -> Iterator[str]:

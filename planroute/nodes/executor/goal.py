@@ -96,6 +96,7 @@ class GoalLoop:
             "work",
             messages,
             tools=[*(tool.base for tool in self._tools), self._end_tool()] if self._tools else (),
+            exact_tools=(lambda: self._exact_tools(messages)) if self._tools else None,
             must_call=bool(self._tools),
             step=place["step"],
             candidate=place.get("candidate"),
@@ -106,6 +107,11 @@ class GoalLoop:
             return to_json(reply.model_dump(exclude={"type", "usage_metadata"}, exclude_defaults=True))
         except ValueError as error:
             raise Halt("failed", f"step {place['step']}: the worker's reply cannot be stored: {error}") from None
+
+    def _exact_tools(self, messages: list[BaseMessage]) -> list[Schema]:
+        shown = [self.goal, *history(self.view.results), *(m.text for m in messages if isinstance(m, ToolMessage))]
+        rules = self.agent.grammar(self.turn, {tool.name: tool for tool in self._tools}, shown="\n".join(shown))
+        return [*rules.worker_tools(), self._end_tool()["function"]]
 
     def _end_tool(self) -> Schema:
         parameters = object_schema(

@@ -1,0 +1,31 @@
+import os
+
+# Before LangGraph is imported: state must hold nothing that strict checkpoints refuse.
+os.environ["LANGGRAPH_STRICT_MSGPACK"] = "true"
+os.environ["LANGSMITH_TRACING"] = "false"
+for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "OPENAI_API_BASE"):
+    os.environ.pop(name, None)
+
+import pytest  # noqa: E402
+from hypothesis import settings  # noqa: E402
+
+from tests import postgres_server  # noqa: E402
+from tests.openai_server import OpenAIServer  # noqa: E402
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def openai_server():
+    with OpenAIServer() as server:
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    if not postgres_server.programs() and not os.environ.get("CI"):
+        pytest.skip("PostgreSQL is not installed")
+    with postgres_server.postgres() as url:
+        yield url
