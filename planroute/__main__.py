@@ -1,0 +1,5 @@
+"""`python -m planroute`."""
+
+from planroute.cli import main
+
+main()

@@ -1,0 +1,97 @@
+"""Run the graph, and show its events as they happen."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
+from queue import Empty, SimpleQueue
+from typing import Annotated, Any
+
+from langchain_core.runnables import RunnableConfig
+from pydantic import Field, TypeAdapter, ValidationError
+from rich.live import Live
+from rich.spinner import Spinner
+
+from planroute.cli.exits import Exit
+from planroute.cli.narrator import QUIET, Narrator
+from planroute.cli.terminal import Terminal
+from planroute.graphs.compiled import PlanAgent
+from planroute.state.events import Event
+
+_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+# Where no spinner can turn, as in a log, a line says this often that the run is alive.
+_HEARTBEAT_S = 20
+
+
+def watch(
+    terminal: Terminal,
+    graph: PlanAgent,
+    given: Any,
+    config: RunnableConfig | None = None,
+    earlier: Sequence[Event] = (),
+) -> dict[str, Any]:
+    """Run until the turn ends or pauses, and return the state. `earlier` is the ledger of a turn that goes on."""
+    inbox: SimpleQueue[Event | Future[Any]] = SimpleQueue()
+
+    def stream() -> dict[str, Any]:
+        state: dict[str, Any] = {}
+        for kind, chunk in graph.stream(given, config, stream_mode=["custom", "values"]):
+            if kind == "values":
+                state = chunk
+            elif _is_event(chunk):
+                inbox.put(chunk)
+        return state
+
+    narrator, ledger = Narrator(earlier), list(earlier)
+    terminal.known.update(status="running", ledger=ledger)
+    pool = ThreadPoolExecutor(1)
+    try:
+        running = pool.submit(stream)
+        running.add_done_callback(inbox.put)
+        for event in _awaited(terminal, inbox):
+            ledger.append(event)
+            for row in narrator.rows(event):
+                terminal.row(*row)
+    except BaseException as error:
+        # LangGraph's threads cannot be stopped, and would go on making writes while this one unwound.
+        # To die on the spot is safe: it is the crash that every run is built to resume from.
+        try:
+            terminal.err.show_cursor()
+            status = terminal.stop(error)
+        except BaseException:
+            status = Exit.ERROR
+        os._exit(status)
+    pool.shutdown()
+    return running.result()
+
+
+def _awaited(terminal: Terminal, inbox: SimpleQueue[Event | Future[Any]]) -> Iterator[Event]:
+    """The events up to the graph's end, with a sign of life between them."""
+    spinner, since = Spinner("dots", style=QUIET), time.monotonic()
+
+    def frame() -> Spinner:
+        spinner.update(text=f"working, {time.monotonic() - since:.0f} s")
+        return spinner
+
+    animated = terminal.out.is_interactive
+    with Live(console=terminal.out, get_renderable=frame, transient=True) if animated else nullcontext():
+        while True:
+            try:
+                item = inbox.get(timeout=_HEARTBEAT_S)
+            except Empty:
+                if not animated:
+                    terminal.row("working", f"{time.monotonic() - since:.0f} s", QUIET)
+                continue
+            if isinstance(item, Future):
+                return
+            since = time.monotonic()
+            yield item
+
+
+def _is_event(chunk: object) -> bool:
+    """Tools write to the same stream."""
+    try:
+        return "at" in _EVENT.validate_python(chunk)
+    except ValidationError:
+        return False

@@ -1,0 +1,61 @@
+import json
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from planroute.cli import main
+
+
+@dataclass
+class Ran:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    """An empty working directory, and a data folder beside it."""
+    work = tmp_path / "work"
+    work.mkdir()
+    monkeypatch.chdir(work)
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    monkeypatch.setenv("HF_HOME", str(tmp_path / "no-models"))
+    monkeypatch.delenv("FORCE_COLOR", raising=False)
+    return work
+
+
+@pytest.fixture
+def cli(capfd, tmp_path):
+    """Runs a command in this process, and then undoes what a process of its own would take with it."""
+
+    def run(*args):
+        stdout, descriptor, path, cwd = sys.stdout, os.dup(1), list(sys.path), Path.cwd()
+        try:
+            with pytest.raises(SystemExit) as stop:
+                main([str(arg) for arg in args])
+        finally:
+            os.dup2(descriptor, 1)
+            os.close(descriptor)
+            os.chdir(cwd)
+            sys.stdout, sys.path[:] = stdout, path
+            for name, module in list(sys.modules.items()):
+                if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+                    del sys.modules[name]
+        return Ran(stop.value.code, *capfd.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def served(openai_server):
+    """The options that name the loopback server's model."""
+    return ["--model", "openai:test", "--base-url", openai_server.url]
