@@ -11,6 +11,7 @@ from hypothesis import settings  # noqa: E402
 
 from tests import postgres_server  # noqa: E402
 from tests.openai_server import OpenAIServer  # noqa: E402
+from tests.world import MODES, World  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -29,3 +30,13 @@ def postgres_url():
         pytest.skip("PostgreSQL is not installed")
     with postgres_server.postgres() as url:
         yield url
+
+
+@pytest.fixture
+def world():
+    return World()
+
+
+@pytest.fixture(params=MODES)
+def mode(request):
+    return request.param

@@ -59,12 +59,16 @@ def departures(journal: Journal) -> list[str]:
             notes.append(f"{_title(record)} changed nothing.")
         edited = (call.call for call in record.calls if "declared" in call.call)
         notes.extend(f"A person changed a call to {call_text(call['tool'], call['args'])}." for call in edited)
-    used = {record.call["tool"] for record in journal.calls.values() if record.outcome == "ok"}
-    dropped = (
-        record for scope in journal.scopes.values() for record in scope.dropped if scope.event["source"] == "model"
-    )
-    unused = (record for record in dropped if record.step.tool_names and used.isdisjoint(record.step.tool_names))
-    return [*notes, *dict.fromkeys(f"{_title(record)} was dropped from the plan." for record in unused)]
+    used = {
+        record.call["tool"]
+        for record in journal.calls.values()
+        if record.outcome == "ok" and not record.call.get("fork")
+    }
+    failed = (record for record in journal.real_steps if record.status == "failed")
+    notes += [f"{_title(record)} failed." for record in failed if not used.issuperset(record.step.tool_names)]
+    dropped = (record for scope in journal.scopes.values() for record in scope.dropped)
+    notes += [f"{_title(r)} was dropped from the plan." for r in dropped if not used.issuperset(r.step.tool_names)]
+    return list(dict.fromkeys(notes))
 
 
 def account(journal: Journal, error: str | None = None) -> str:

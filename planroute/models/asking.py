@@ -59,6 +59,9 @@ class Models:
     _refused: dict[tuple[int, str], Any] = field(default_factory=dict)
     """The methods that a model's server has refused. Holding the model keeps its id its own."""
 
+    def needs_grammar(self, role: Role) -> bool:
+        return isinstance(self.by_role.get(role, self.default), LocalModel)
+
     async def ask(self, turn: Turn, question: Question, read: Callable[[dict[str, Any]], T]) -> T:
         """Get JSON that `read` accepts. Its Faults go back to the model, and are raised if they remain."""
         asked, seen = question, set()

@@ -4,8 +4,9 @@ A step's id is its tool's name, so the references that fit each parameter can be
 tool takes is a reference, or a number that the model has been shown.
 """
 
+import itertools
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,13 +14,14 @@ from planroute.state.values import Schema, object_schema
 from planroute.tools.schemas import branches, can_fit, types_of
 from planroute.tools.tool import Tool, Toolbox
 
-ID: Schema = {"type": "string", "pattern": "^[a-z][a-z0-9_]{0,30}$"}
 SENTENCE: Schema = {"type": "string", "maxLength": 400}
 
 _AGAIN = "(_[2-9])?"
 _ANY_PATH = r"(\.[A-Za-z0-9_-]+)*"
 _ID_NAME = re.compile(r"(^|_)id$|[a-z]Id$")
+_NUMBER = re.compile(r'(?:(\w{1,64})(?:": |=))?(?<![\w.])(\d{1,15})(?!\w|\.\d)')
 _DEEPEST_PATH = 3
+_MOST_SUBGOALS = 8
 
 
 @dataclass(frozen=True)
@@ -34,10 +36,10 @@ class Grammar:
         goal = object_schema(goal=SENTENCE, id=_matching(f"goal{_AGAIN}"), tools=tool_names(self.tools))
         return {"type": "array", "items": {"anyOf": [*map(self._call_step, self.tools.values()), goal]}}
 
-    def worker_tools(self) -> list[Schema]:
-        """The tools that can be called without guessing an id."""
+    def worker_tools(self, names: Iterable[str]) -> list[Schema]:
+        """Those of the named tools that can be called without guessing an id."""
         functions = []
-        for tool in self.tools.values():
+        for tool in (self.tools[name] for name in names):
             fields = {name: self._literal(name, rule) for name, rule in tool.parameters["properties"].items()}
             if all(fields[name] is not None for name in tool.parameters.get("required", ())):
                 parameters = {**tool.parameters, "properties": {n: r for n, r in fields.items() if r is not None}}
@@ -63,7 +65,10 @@ class Grammar:
     def _literal(self, name: str, rule: Schema) -> Schema | None:
         if not (_ID_NAME.search(name) and types_of(rule) == {"integer"}):
             return rule
-        numbers = sorted({int(digits) for digits in re.findall(r"(?<![\w.])\d{1,15}(?!\w|\.\d)", self.shown)})
+        # Where some tool gives this very id, a number that is shown under another name is not it.
+        named = any(field == name for _, field, _ in self._paths)
+        found = _NUMBER.findall(self.shown)
+        numbers = sorted({int(digits) for label, digits in found if not named or label in ("", "id", name)})
         return {"type": "integer", "enum": numbers} if numbers else None
 
     def _references(self, name: str, rule: Schema) -> str:
@@ -111,5 +116,39 @@ def _matching(pattern: str) -> Schema:
     return {"type": "string", "pattern": f"^{pattern}$"}
 
 
+def or_question(**fields: Schema) -> Schema:
+    """A note, and then either these fields or a question for the user."""
+    return {"anyOf": [object_schema(note=SENTENCE, **fields), object_schema(note=SENTENCE, question=SENTENCE)]}
+
+
 def tool_names(tools: Toolbox) -> Schema:
     return {"type": "array", "items": {"enum": [*tools]} if tools else False, "maxItems": len(tools)}
+
+
+def subgoals(tools: Toolbox, finished: Collection[str], *, may_split: bool) -> Schema:
+    """Subgoals with their ids in a fixed order, so that each can need only those before it."""
+    names = (f"part{number}" for number in itertools.count(1))
+    earlier, items = [*finished], []
+    for name in itertools.islice((name for name in names if name not in finished), _MOST_SUBGOALS):
+        needs = {"type": "array", "items": {"enum": [*earlier]} if earlier else False, "maxItems": len(earlier)}
+        split = {"split": {"type": "boolean"}} if may_split else {}
+        fields = {"id": {"const": name}, "goal": SENTENCE, "tools": tool_names(tools), "needs": needs, **split}
+        items.append(object_schema(optional=["split"], **fields))
+        earlier.append(name)
+    return {"type": "array", "prefixItems": items, "items": False}
+
+
+def with_lookups(names: Iterable[str], tools: Toolbox) -> list[str]:
+    """A goal's tools, and the reads that give the ids which they take. A small model forgets to list those."""
+    found = list(dict.fromkeys(names))
+    for name in found:
+        for wanted in filter(_ID_NAME.search, tools[name].parameters.get("required", ()) if name in tools else ()):
+            found += [
+                tool.name
+                for tool in tools.values()
+                if tool.effect == "read"
+                and tool.name not in found
+                and wanted not in tool.parameters["properties"]
+                and any(field == wanted for _, field, _ in _paths("", None, tool.result, 0))
+            ]
+    return found

@@ -50,6 +50,7 @@ async def _score(agent: Agent, turn: Turn, rival: CandidateEvent) -> ScoreEvent:
         criteria=criteria,
         history=history(scope.history) if scope else [],
         rest=drafts.rest_of(scope) if scope and rival["held"] else [],
+        changed=scope and any(call.call["effect"] != "read" for record in scope.steps for call in record.calls),
         held=rival["held"],
         answer=rival["question"] or (scope.plan.answer if scope and not scope.steps else None),
     )

@@ -14,7 +14,6 @@ from planroute.state.events import StepEvent
 from planroute.state.plan import Plan
 from planroute.state.scope import Scope, StepRecord
 from planroute.state.values import Schema, excerpt, object_schema
-from planroute.tools.tool import Toolbox
 
 
 async def orchestrate(agent: Agent, turn: Turn, state: object) -> dict[str, Any] | str:
@@ -77,19 +76,26 @@ async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Sc
         rest=drafts.rest_of(failed) if failed else [],
         may_split=may_split,
     )
-    schema = _schema(drafts.TEXT, drafts.TEXT, drafts.NAMES, may_split)
+    schema = _schema(may_split)
 
     def read(said: dict[str, Any]) -> Plan:
         subgoals = drafts.tidied(said.get("subgoals"), tools, schema["properties"]["subgoals"])
         drafts.halt_if_asking(said, subgoals)
         if not isinstance(subgoals, list):
             raise Faults('"subgoals" must be a list')
+        if agent.models.needs_grammar("orchestrate"):
+            subgoals = [{**each, "tools": grammar.with_lookups(each.get("tools", ()), tools)} for each in subgoals]
         split = drafts.check(agent, turn, {"steps": subgoals, "note": drafts.note_of(said)}, failed, tools)
         if faults := tree.split_faults(split, may_split):
             raise Faults(*faults)
         return split
 
-    question = Question("orchestrate", prompt, schema, exact=lambda: _exact_schema(tools, may_split), step=name or None)
+    def exact() -> Schema:
+        return grammar.or_question(
+            subgoals=grammar.subgoals(tools, failed.results if failed else (), may_split=may_split)
+        )
+
+    question = Question("orchestrate", prompt, schema, exact, step=name or None)
     split = await agent.models.ask(turn, question, read)
     if not split.steps and (parent or failed):
         raise Faults("the orchestrator gave no subgoals")
@@ -99,13 +105,8 @@ async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Sc
     return drafts.adopt(turn, split, "model", name)
 
 
-def _schema(name: Schema, text: Schema, tools: Schema, may_split: bool) -> Schema:
+def _schema(may_split: bool) -> Schema:
     split = {"split": {"type": "boolean"}} if may_split else {}
-    needs = {"type": "array", "items": name}
-    subgoal = object_schema(optional=["split"], id=name, goal=text, tools=tools, needs=needs, **split)
-    subgoals = {"type": "array", "items": subgoal}
-    return object_schema("split", optional=["question"], note=text, subgoals=subgoals, question=text)
-
-
-def _exact_schema(tools: Toolbox, may_split: bool) -> Schema:
-    return _schema(grammar.ID, grammar.SENTENCE, grammar.tool_names(tools), may_split)
+    fields = {"id": drafts.TEXT, "goal": drafts.TEXT, "tools": drafts.NAMES, "needs": drafts.NAMES, **split}
+    subgoals = {"type": "array", "items": object_schema(optional=["split"], **fields)}
+    return object_schema("split", optional=["question"], note=drafts.TEXT, subgoals=subgoals, question=drafts.TEXT)

@@ -9,7 +9,7 @@ from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import FaultsEvent
 from planroute.state.plan import Plan
-from planroute.state.values import Schema, excerpt, object_schema
+from planroute.state.values import excerpt, object_schema
 from planroute.tools.doubts import doubts
 from planroute.tools.references import references
 
@@ -21,12 +21,6 @@ _SCHEMA = object_schema(
     answer=drafts.TEXT,
     question=drafts.TEXT,
 )
-
-
-def _exact_schema(agent: Agent, turn: Turn) -> Schema:
-    # No answer: a model that needs a grammar writes a better one when it has seen the results.
-    steps = object_schema(note=grammar.SENTENCE, steps=agent.grammar(turn, agent.tools).steps())
-    return {"anyOf": [steps, object_schema(note=grammar.SENTENCE, question=grammar.SENTENCE)]}
 
 
 async def plan(agent: Agent, turn: Turn, state: object) -> str:
@@ -48,7 +42,8 @@ async def written_plan(agent: Agent, turn: Turn, approach: str | None = None, ca
         "plan",
         agent.prompt(turn, "plan", agent.tools, approach=approach),
         _SCHEMA,
-        exact=lambda: _exact_schema(agent, turn),
+        # No answer: a model that needs a grammar writes a better one when it has seen the results.
+        exact=lambda: grammar.or_question(steps=agent.grammar(turn, agent.tools).steps()),
         candidate=candidate,
     )
     warned = not agent.limits.max_repairs

@@ -19,7 +19,7 @@ from planroute.tools.schemas import mismatches, retyped
 async def written_reply(
     agent: Agent, turn: Turn, role: Role, steps: Sequence[StepRecord], *, stream: bool = False
 ) -> AIMessage:
-    prompt = agent.prompt(turn, "reply", history=history(steps), structured=False)
+    prompt = agent.prompt(turn, "reply", history=history(steps), changed=turn.journal.changes, structured=False)
     try:
         reply = await agent.models.say(turn, Question(role, prompt, stream=stream))
         if text := servers.text_of(reply):
@@ -42,7 +42,9 @@ async def structured_reply(agent: Agent, turn: Turn, wanted: ResponseFormat) -> 
         wanted.typed(value)
         return value
 
-    prompt = agent.prompt(turn, "reply", history=history(turn.journal.real_steps), structured=True)
+    prompt = agent.prompt(
+        turn, "reply", history=history(turn.journal.real_steps), changed=turn.journal.changes, structured=True
+    )
     try:
         return await agent.models.ask(turn, Question("reply", prompt, wanted.schema), read)
     except Faults as error:

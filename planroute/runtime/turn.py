@@ -1,9 +1,9 @@
 """A node's handle on the running turn: read the journal, record events, spend the budget, pause."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from time import time
 from typing import Any, Literal, NoReturn, TypeVar
 
 from langchain_core.messages import AnyMessage
@@ -102,7 +102,7 @@ class Turn:
         return self.invocation.slots
 
     def record(self, event: E) -> E:
-        event["at"] = round(time.time(), 4)
+        event["at"] = round(time(), 4)
         self.invocation.add([event])
         self.events.append(event)
         if self.invocation.emit:
@@ -136,7 +136,7 @@ class Turn:
     def check_budget(self, kind: Literal["tool", "model"], where: str) -> None:
         """Halt unless the turn can afford one more call of this kind."""
         spent, limits = self.journal.spent, self.limits
-        if spent.seconds + time.time() - self.journal.last_at > limits.max_seconds:
+        if spent.seconds + time() - self.journal.last_at > limits.max_seconds:
             self.exhausted("max_seconds", where)
         if kind == "tool" and spent.tool_calls >= limits.max_tool_calls:
             self.exhausted("max_tool_calls", where)

@@ -49,7 +49,7 @@ class Scope:
     ended: list[StepRecord] = field(default_factory=list)
     """The steps of all revisions that have ended, in that order."""
     dropped: list[StepRecord] = field(default_factory=list)
-    """Steps that a revision took out before they ran."""
+    """Steps that a model's revision took out before they ran."""
     results: dict[str, StepRecord] = field(default_factory=dict)
     """Done and skipped steps, by id."""
     failure: StepRecord | None = None
@@ -94,7 +94,8 @@ class Scope:
                 place["candidate"] = event["candidate"]
             old = before.pop(step.id, None)
             self.steps.append(StepRecord(step, place, old.edition if old and old.step == step else edition))
-        self.dropped.extend(before.values())
+        if event["source"] == "model":
+            self.dropped.extend(before.values())
 
     def close(self, record: StepRecord) -> None:
         self.ended.append(record)

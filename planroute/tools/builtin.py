@@ -62,8 +62,7 @@ def time_window(
 
 def with_builtin(sources: Iterable[ToolLike]) -> Toolbox:
     """The given tools, and the built-in ones whose names they leave free."""
-    tools = toolbox(sources)
-    return tools | toolbox(tool for tool in (calculate, time_window) if tool.name not in tools)
+    return toolbox([calculate, time_window]) | toolbox(sources)
 
 
 def clock(now: str, timezone: str) -> dict[str, str]:

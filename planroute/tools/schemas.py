@@ -21,6 +21,12 @@ _TYPE_NAMES = {
     list: "array",
     dict: "object",
 }
+_KEYWORDS = {
+    "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
+    "string": {"pattern", "minLength", "maxLength"},
+    "array": {"items", "minItems", "maxItems", "contains"},
+    "object": {"properties", "required"},
+}
 # An empty registry: a `$ref` is never fetched.
 _NO_FETCHING: Registry[Any] = Registry()
 _MOST_MISMATCHES = 10
@@ -117,6 +123,12 @@ def closed(schema: Any) -> Any:
         for keyword in schema.keys() & {"anyOf", "oneOf"}:
             schema[keyword] = [closed(option) for option in schema[keyword]]
     return schema
+
+
+def with_implied_type(schema: Schema) -> Schema:
+    """JSON Schema lets null and "N/A" pass `{"minimum": 100}`. A condition must not."""
+    implied = [kind for kind, keywords in _KEYWORDS.items() if schema.keys() & keywords]
+    return {"type": implied, **schema} if implied else schema
 
 
 def retyped(value: Any, schema: Any) -> Any:

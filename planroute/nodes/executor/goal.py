@@ -110,8 +110,8 @@ class GoalLoop:
 
     def _exact_tools(self, messages: list[BaseMessage]) -> list[Schema]:
         shown = [self.goal, *history(self.view.results), *(m.text for m in messages if isinstance(m, ToolMessage))]
-        rules = self.agent.grammar(self.turn, {tool.name: tool for tool in self._tools}, shown="\n".join(shown))
-        return [*rules.worker_tools(), self._end_tool()["function"]]
+        rules = self.agent.grammar(self.turn, self.gate.tools, shown="\n".join(shown))
+        return [*rules.worker_tools(tool.name for tool in self._tools), self._end_tool()["function"]]
 
     def _end_tool(self) -> Schema:
         parameters = object_schema(

@@ -1,6 +1,6 @@
 """One step: its condition, its items, its retries and its fallback, and the check of its result."""
 
-import asyncio
+from asyncio import sleep
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +17,7 @@ from planroute.tools import contract
 from planroute.tools.breaker import COOL_DOWN_S, FAILURES_IN_A_ROW
 from planroute.tools.gate import Gate, Outcome, Request, record_mismatches
 from planroute.tools.references import Lookup, Unresolved, formatted, resolve
-from planroute.tools.schemas import Mismatch, mismatch, mismatches
+from planroute.tools.schemas import Mismatch, mismatch, mismatches, with_implied_type
 from planroute.tools.uses import Use, changes_things
 
 _GOAL_VALUE_CHARS = 8000
@@ -62,7 +62,7 @@ class StepRunner:
     def _check_condition(self, lookup: Lookup) -> None:
         when = self.record.step.when
         if isinstance(when, Condition):
-            if found := mismatches(resolve(when.value, lookup), resolve(when.fits, lookup)):
+            if found := mismatches(resolve(when.value, lookup), with_implied_type(resolve(when.fits, lookup))):
                 raise Skipped(f"{when.value} is {found[0].actual}, not {found[0].expected}")
         elif when is not None:
             value = resolve(when, lookup)
@@ -113,7 +113,7 @@ class StepRunner:
         for retry in range(step.retries + 1):
             if retry and not self.turn.journal.calls.get(f"{place['key']}+{retry}"):
                 self.turn.save_changes()
-                await asyncio.sleep(min(step.backoff_s * 2 ** (retry - 1), 60))
+                await sleep(min(step.backoff_s * 2 ** (retry - 1), 60))
             try:
                 outcome = await self._once(place, lookup, retry)
             except Unresolved as error:

@@ -1,0 +1,59 @@
+"""A crash at each point at which a run stores something, in turn. The kills beside this are real but random."""
+
+import itertools
+
+import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+
+from tests.world import THREAD, World, answer, question, script, step
+
+STEPS = [step("a", "sms", to="a"), step("r", "echo", value=1), step("b", "sms", to="b")]
+
+
+class Crash(BaseException):
+    pass
+
+
+class DyingSaver(InMemorySaver):
+    """Stores `life` checkpoints, and then nothing."""
+
+    life = float("inf")
+
+    def put(self, *args):
+        self.life -= 1
+        if self.life < 0:
+            raise Crash
+        return super().put(*args)
+
+    def put_writes(self, *args, **more):
+        if self.life > 0:
+            super().put_writes(*args, **more)
+
+
+@pytest.mark.parametrize(("approve", "resend"), [(None, False), (None, True), ("writes", False)])
+def test_no_write_is_repeated_or_lost(mode, approve, resend):
+    task, doubts, world, saver = {"messages": "Go.", "mode": mode}, 0, World(), DyingSaver()
+    agent = world.agent(script(*STEPS), checkpointer=saver, approve=approve)
+
+    def see_through(first):
+        nonlocal doubts
+        out = agent.invoke(first, THREAD, durability="async")
+        while "__interrupt__" in out:
+            asked = question(out)
+            doubts += asked["kind"] == "in_doubt"
+            made = (asked["args"]["to"],) in world.called("sms")
+            out = answer(agent, "approve" if asked["kind"] == "approval" else "done" if made else "retry")
+        return out
+
+    for life in itertools.count(1):
+        world.log.clear()
+        saver.delete_thread("thread")
+        saver.life = life
+        try:
+            see_through(task)
+            break
+        except Crash:
+            saver.life = float("inf")
+        assert see_through(task if resend else None)["status"] == "completed", life
+        assert world.called("sms") == [("a",), ("b",)], life
+    assert doubts >= 2

@@ -1,0 +1,11 @@
+import pytest
+
+from tests.crash.trials import trials
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+def test_random_kills_repeat_no_write_and_lose_none(database, request):
+    counts = trials(30, request.getfixturevalue("postgres_url") if database == "postgres" else None)
+    assert (counts["repeated"], counts["lost"], counts["out_of_order"]) == (0, 0, 0)
+    assert counts["in_doubt"] and counts["runs_killed_again"]
