@@ -1,6 +1,7 @@
 """The commands and their options. Each imports its work when it runs, so that --help is quick."""
 
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
@@ -20,6 +21,17 @@ Mode = Annotated[
     Option(metavar="NAME", help="predefined, sequential, hierarchical or search. By default the model declares it."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout, and all else on stderr.")]
+Tools = Annotated[
+    list[str] | None, Option(metavar="FILE_OR_MODULE[:NAME]", help="Where the tools are. Repeat it for more.")
+]
+Mcp = Annotated[str | None, Option(metavar="FILE", help="An mcpServers file, for the tools of its servers.")]
+Inputs = Annotated[
+    list[str] | None, Option("--input", metavar="NAME=VALUE", help="The value of ${inputs.NAME}, as JSON or text.")
+]
+Limits = Annotated[list[str] | None, Option("--limit", metavar="NAME=VALUE", help="Such as max_tool_calls=50.")]
+Db = Annotated[
+    str | None, Option(metavar="PATH_OR_URL", help="A SQLite file or a postgresql:// URL, in place of the data folder.")
+]
 
 
 @app.callback()
@@ -45,6 +57,126 @@ def demo(
         from planroute.cli.demo import demo
 
         raise SystemExit(demo(terminal, task, model or "local", base_url, mode))
+
+
+@app.command()
+def run(
+    task: Annotated[str | None, Argument(metavar="[TASK]", help="What to do. Optional with --plan.")] = None,
+    tools: Tools = None,
+    mcp: Mcp = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    mode: Mode = None,
+    plan: Annotated[Path | None, Option(metavar="FILE", help="A plan in JSON or YAML, to run as given.")] = None,
+    inputs: Inputs = None,
+    timezone: Annotated[str | None, Option(metavar="ZONE", help='Where "today" is meant. By default UTC.')] = None,
+    limits: Limits = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before writes.")] = False,
+    approve: Annotated[
+        list[str] | None, Option(metavar="WHAT", help='Ask before this too, even with --yes: "plan", or a tool.')
+    ] = None,
+    thread: Annotated[str | None, Option(metavar="ID", help="Add a turn to this run, or start one so named.")] = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Run a task or a plan with your tools."""
+    with _terminal(json) as terminal:
+        from planroute.cli.documents import read_document
+        from planroute.cli.options import pairs
+        from planroute.cli.recipe import Recipe
+        from planroute.cli.run import run
+
+        recipe = Recipe(
+            tools=tools or [],
+            mcp=mcp,
+            model=model,
+            base_url=base_url,
+            timezone=timezone,
+            limits=pairs("--limit", limits),
+            approve=approve or [],
+            yes=yes,
+        )
+        given: dict[str, object] = {
+            "messages": task or [],
+            "mode": mode,
+            "plan": plan and read_document(plan),
+            "inputs": pairs("--input", inputs),
+        }
+        raise SystemExit(run(terminal, db, thread, recipe, given))
+
+
+@app.command()
+def resume(
+    thread: Annotated[str | None, Argument(metavar="[ID]", help="By default the latest unfinished run.")] = None,
+    question: Annotated[str | None, Option(metavar="ID", help="Stop unless this is the open question.")] = None,
+    decision: Annotated[
+        str | None, Option(metavar="WORD", help="approve, edit or reject; for a write in doubt, done, retry or fail.")
+    ] = None,
+    args: Annotated[str | None, Option(metavar="JSON", help="With edit: all the arguments of the call.")] = None,
+    plan: Annotated[Path | None, Option(metavar="FILE", help="With edit: the plan to run in its place.")] = None,
+    result: Annotated[str | None, Option(metavar="JSON", help="With done: what the tool returned.")] = None,
+    reason: Annotated[str | None, Option(metavar="TEXT", help="Why, for the record.")] = None,
+    answer: Annotated[str | None, Option(metavar="VALUE", help="For a tool's own question: JSON or text.")] = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Approve all that is left. It settles no write in doubt.")] = False,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Continue a paused or interrupted run."""
+    with _terminal(json) as terminal:
+        from planroute.cli.questions import Reply
+        from planroute.cli.recipe import Recipe
+        from planroute.cli.run import resume
+
+        reply = Reply.of(question, plan, decision=decision, args=args, result=result, reason=reason, answer=answer)
+        raise SystemExit(resume(terminal, db, thread, Recipe(model=model, base_url=base_url), reply, yes=yes))
+
+
+@app.command()
+def runs(
+    last: Annotated[int, Option(min=1, metavar="N", help="How many to list.")] = 20, db: Db = None, json: Json = False
+) -> None:
+    """List the stored runs, the latest first."""
+    with _terminal(json) as terminal:
+        from planroute.cli.history import runs
+
+        raise SystemExit(runs(terminal, db, last))
+
+
+@app.command()
+def show(thread: Annotated[str, Argument(metavar="ID")], db: Db = None, json: Json = False) -> None:
+    """Print the last turn of a run."""
+    with _terminal(json) as terminal:
+        from planroute.cli.history import show
+
+        raise SystemExit(show(terminal, db, thread))
+
+
+@app.command()
+def check(
+    plan: Annotated[Path, Argument(metavar="PLAN", help="A file in JSON or YAML.")],
+    tools: Tools = None,
+    mcp: Mcp = None,
+    inputs: Inputs = None,
+    limits: Limits = None,
+) -> None:
+    """Report every fault of a plan, and run nothing."""
+    with _terminal() as terminal:
+        from planroute.cli.check import check
+        from planroute.cli.options import pairs
+
+        raise SystemExit(check(terminal, plan, tools or [], mcp, pairs("--input", inputs), pairs("--limit", limits)))
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of the plan format."""
+    import json
+
+    from planroute.tools.plan_schema import plan_schema
+
+    print(json.dumps(plan_schema(), indent=2))
 
 
 def _terminal(as_json: bool = False) -> "AbstractContextManager[Terminal]":

@@ -24,7 +24,7 @@ def demo(terminal: Terminal, task: str, model_name: str, base_url: str | None, m
         before = _rows(shop)
         result = result_of(watch(terminal, create_plan_agent(model, environment=shop), given))
         after = _rows(shop)
-    changes = [
+    changes: list[dict[str, Any]] = [
         {"table": key[0], "before": before.get(key), "after": after.get(key)}
         for key in before | after
         if before.get(key) != after.get(key)

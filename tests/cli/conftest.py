@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,7 +49,7 @@ def cli(capfd, tmp_path):
             os.chdir(cwd)
             sys.stdout, sys.path[:] = stdout, path
             for name, module in list(sys.modules.items()):
-                if str(vars(module).get("__file__")).startswith(str(tmp_path)):
+                if str(getattr(module, "__dict__", {}).get("__file__")).startswith(str(tmp_path)):
                     del sys.modules[name]
         return Ran(stop.value.code, *capfd.readouterr())
 
@@ -59,3 +60,34 @@ def cli(capfd, tmp_path):
 def served(openai_server):
     """The options that name the loopback server's model."""
     return ["--model", "openai:test", "--base-url", openai_server.url]
+
+
+@pytest.fixture
+def planned(folder):
+    """Writes a plan, and gives the options that run it on the tools of bank.py."""
+    shutil.copy(Path(__file__).with_name("bank.py"), folder / "tools.py")
+
+    def write(*steps, answer="Done."):
+        (folder / "plan.json").write_text(json.dumps({"steps": steps, "answer": answer}))
+        return ["--tools", "tools.py", "--plan", "plan.json"]
+
+    return write
+
+
+@pytest.fixture
+def payments(folder):
+    path = folder / "payments.txt"
+    return lambda: path.read_text().splitlines() if path.exists() else []
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def db(request, tmp_path):
+    """The options that name an empty database."""
+    if request.param == "sqlite":
+        return ["--db", str(tmp_path / "runs.db")]
+    import psycopg
+
+    url, name = request.getfixturevalue("postgres_url"), f"cli_{os.urandom(4).hex()}"
+    with psycopg.connect(url, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return ["--db", f"{url.rpartition('/')[0]}/{name}"]

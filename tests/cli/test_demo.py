@@ -1,5 +1,6 @@
 import pytest
 
+from tests.cli.steps import assert_in_order
 from tests.openai_server import Status, calls
 
 FIND = {"id": "who", "tool": "find_customer", "args": {"name": "Ann"}}
@@ -7,12 +8,6 @@ ORDER = {"id": "order", "tool": "latest_order", "args": {"customer_id": "${who.c
 REFUND = {"id": "refund", "tool": "refund_order", "args": {"order_id": "${order.order_id}"}}
 PLAN = {"note": "Look her up first.", "steps": [FIND, ORDER, REFUND], "answer": "Refunded ${refund.amount}."}
 DECLARATION = {"reason": "The steps are known.", "ranking": ["predefined", "sequential", "search", "hierarchical"]}
-
-
-def assert_in_order(text, *parts):
-    for part in parts:
-        assert part in text
-        text = text.partition(part)[2]
 
 
 def test_the_demo_shows_mode_plan_steps_answer_and_the_changed_rows(cli, served, openai_server, tmp_path):

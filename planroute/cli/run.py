@@ -1,0 +1,119 @@
+"""`planroute run` and `planroute resume`: take a stored turn as far as it can go."""
+
+import secrets
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from langgraph.types import Command
+
+from planroute.cli.exits import Exit
+from planroute.cli.live import watch
+from planroute.cli.model import warm_up
+from planroute.cli.prompts import asked
+from planroute.cli.questions import Question, Reply
+from planroute.cli.recipe import Recipe
+from planroute.cli.result import Result, exit_status, print_ending
+from planroute.cli.store import Store, opened_store, thread_config
+from planroute.cli.terminal import Terminal
+from planroute.graphs.compiled import PlanAgent
+from planroute.state.errors import SetupError
+from planroute.state.inputs import checked_input
+
+
+def run(terminal: Terminal, db: str | None, thread: str | None, recipe: Recipe, given: dict[str, Any]) -> Exit:
+    if given["plan"] is None and not given["messages"]:
+        raise SetupError("Give a task, or --plan FILE.")
+    if thread is not None and not (thread.isprintable() and thread[:1].isalnum()):
+        raise SetupError(f"A thread's id starts with a letter or a digit, and is printable. {thread!r} is not one.")
+    given = checked_input({**given, "timezone": recipe.timezone})
+    thread = thread or secrets.token_hex(5)
+    with opened_store(db, create=True) as store, store.running(thread):
+        if earlier := store.recipe(thread):
+            recipe = recipe.over(earlier)
+        given["timezone"] = recipe.timezone
+        with recipe.agent(store.saver) as (graph, model):
+            warm_up(model, given)
+            store.remember(thread, recipe)
+            session = _Session(terminal, store, graph, thread)
+            return session.finish(session.advance(given))
+
+
+def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Recipe, reply: Reply, *, yes: bool) -> Exit:
+    with opened_store(db) as store:
+        thread = thread or _unfinished(store, only=yes or bool(reply.fields))
+        with store.running(thread):
+            result, recipe = store.result(thread), store.recipe(thread)
+            if result["status"] != "running":
+                raise SetupError(f"Run {thread} has ended as {result['status']}, so there is nothing to resume.")
+            if recipe is None:
+                raise SetupError(f"Thread {thread} was not started by `planroute run`, so its tools are unknown.")
+            question = Question.of(result)
+            answers = reply.to(question)
+            with replace(changes, yes=recipe.yes).over(recipe).agent(store.saver) as (graph, _):
+                session = _Session(terminal, store, graph, thread, yes)
+                if question is None:
+                    result = session.advance(None, result)
+                elif answers:
+                    result = session.answer(result, question, answers[0])
+                return session.finish(result)
+
+
+def _unfinished(store: Store, *, only: bool) -> str:
+    """The latest unfinished run. An answer must not reach the wrong run, and so needs the `only` one."""
+    results = filter(None, map(store.find, store.threads()))
+    threads: list[str] = list(islice((r["thread"] for r in results if r["status"] == "running"), 2 if only else 1))
+    if not threads:
+        raise SetupError("No run is unfinished.")
+    if len(threads) > 1:
+        raise SetupError(
+            f"Several runs are unfinished, so name the one to answer. `{store.command('runs')}` lists them."
+        )
+    return threads[0]
+
+
+@dataclass
+class _Session:
+    terminal: Terminal
+    store: Store
+    graph: PlanAgent
+    thread: str
+    approves_all: bool = False
+
+    def __post_init__(self) -> None:
+        self.terminal.known.update(status="running", thread=self.thread)
+        self.terminal.advice = f"Continue with:\n  {self.store.command('resume', self.thread)}"
+
+    def advance(self, given: Any, paused: Result | None = None) -> Result:
+        watch(self.terminal, self.graph, given, thread_config(self.thread), paused["ledger"] if paused else ())
+        return self.store.result(self.thread)
+
+    def answer(self, paused: Result, question: Question, answer: Any) -> Result:
+        # By id, so that the answer serves this question and no later one.
+        return self.advance(Command(resume={question.id: answer}), paused)
+
+    def finish(self, result: Result) -> Exit:
+        """Put each question to the person, while there is one, and then print how the turn stands."""
+        terminal = self.terminal
+        while question := Question.of(result):
+            terminal.known.update(result)
+            if self.approves_all and "approve" in question.decisions and "error" not in question.ask:
+                answer = {"decision": "approve"}
+            else:
+                terminal.tell("\n".join(["", *question.lines()]), "yellow")
+                if not terminal.attended:
+                    break
+                try:
+                    answer = asked(terminal, question)
+                except EOFError:
+                    break
+            terminal.known["question"] = None
+            result = self.answer(result, question, answer)
+        print_ending(terminal, result)
+        if question:
+            terminal.tell(question.advice(self.store.command("resume", self.thread)))
+        elif result["status"] == "needs_input":
+            terminal.tell(f"Reply with:\n  {self.store.command('run', '--thread', self.thread, 'REPLY')}")
+        terminal.emit(result)
+        terminal.advice = None
+        return exit_status(result)

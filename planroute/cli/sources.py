@@ -1,0 +1,106 @@
+"""Tools from where the options point: Python files, modules and MCP servers."""
+
+import importlib.machinery
+import importlib.util
+import inspect
+import sys
+import traceback
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from langchain_core.tools import BaseTool
+
+from planroute.cli.documents import read_document
+from planroute.runtime.secrets import error_text
+from planroute.state.errors import SetupError
+from planroute.tools.effects import ToolLike
+from planroute.tools.environment import Environment
+from planroute.tools.mcp import MCPTools
+
+
+@contextmanager
+def opened_tools(specs: Sequence[str], mcp: str | None) -> Iterator[tuple[list[ToolLike], Environment | None]]:
+    """The tools, and the environment if there is one. MCP servers stay open inside."""
+    found = list({id(each): each for spec in specs for each in _named_by(spec)}.values())
+    environments = [each for each in found if isinstance(each, Environment)]
+    if len(environments) > 1:
+        raise SetupError(f"--tools gives {len(environments)} environments, and an agent has one.")
+    own = [each for each in found if not isinstance(each, Environment)]
+    with MCPTools(read_document(Path(mcp))) if mcp else nullcontext([]) as served:
+        yield [*own, *served], next(iter(environments), None)
+
+
+def _named_by(spec: str) -> list[Any]:
+    source, _, name = spec.rpartition(":")
+    if not (source and name.isidentifier()):
+        source, name = spec, ""
+    module = _imported(source)
+    if not name:
+        found = _offered_by(module)
+    elif not hasattr(module, name):
+        raise SetupError(f"{source} has nothing named {name!r}.")
+    else:
+        value = getattr(module, name)
+        found = list(value) if isinstance(value, list | tuple) else [value]
+    if not found:
+        raise SetupError(f"{spec} has no tools. Define functions there, or a list named `tools`.")
+    if classes := [each for each in found if isinstance(each, type)]:
+        raise SetupError(f"{spec} gives the class {classes[0].__name__}. Name an instance of it.")
+    return found
+
+
+def _offered_by(module: ModuleType) -> list[Any]:
+    names = vars(module)
+    environment = [names["environment"]] if isinstance(names.get("environment"), Environment) else []
+    for name in ("tools", "TOOLS"):
+        if isinstance(names.get(name), list | tuple):
+            return [*names[name], *environment]
+    public = [value for name, value in names.items() if not name.startswith("_")]
+    tools = [value for value in public if isinstance(value, BaseTool) and not _is_imported(value, module)]
+    wrapped = list(map(_function_of, tools))
+    functions = [value for value in public if inspect.isfunction(value) and value.__module__ == module.__name__]
+    return [*tools, *(function for function in functions if function not in wrapped), *environment]
+
+
+def _function_of(tool: BaseTool) -> Any:
+    return getattr(tool, "func", None) or getattr(tool, "coroutine", None)
+
+
+def _is_imported(tool: BaseTool, module: ModuleType) -> bool:
+    """A tool that a file imports for its own use is not thereby offered to a model."""
+    home = inspect.getmodule(_function_of(tool) or module)
+    return home is not None and home is not module and any(value is tool for value in vars(home).values())
+
+
+def _imported(source: str) -> ModuleType:
+    path = Path(source).expanduser()
+    is_file = path.suffix.lower() == ".py" or len(path.parts) > 1
+    if is_file and not path.is_file():
+        raise SetupError(f"There is no file {source}.")
+    # As under `python FILE` and `python -m MODULE`, so that the file finds its siblings.
+    folder = path.resolve().parent if is_file else Path.cwd()
+    sys.path.insert(0, str(folder))
+    try:
+        return _from_file(path.resolve()) if is_file else importlib.import_module(source)
+    except (Exception, SystemExit) as error:
+        own = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).parent == folder]
+        where = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        raise SetupError(f"Cannot import {source}: {error_text(error)}{where}") from None
+
+
+def _from_file(path: Path) -> ModuleType:
+    # Under its own name a sibling's import finds it. That name may be taken, by `email` or another tools.py.
+    name = path.stem
+    while name in sys.modules:
+        if getattr(sys.modules[name], "__file__", None) == str(path):
+            return sys.modules[name]
+        name += "_"
+    loader = importlib.machinery.SourceFileLoader(name, str(path))
+    spec = importlib.util.spec_from_file_location(name, path, loader=loader)
+    assert spec
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module

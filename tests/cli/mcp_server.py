@@ -1,0 +1,62 @@
+"""A real MCP server over stdio. Its counter lives only as long as its process."""
+
+import asyncio
+import os
+
+from fastmcp import FastMCP
+from fastmcp.exceptions import ToolError
+from pydantic import BaseModel
+
+server = FastMCP("counter")
+added = []
+
+
+class Total(BaseModel):
+    total: int
+    pid: int
+
+
+@server.tool
+def add(amount: int) -> int:
+    added.append(amount)
+    return sum(added)
+
+
+@server.tool(annotations={"readOnlyHint": True})
+def total() -> Total:
+    return Total(total=sum(added), pid=os.getpid())
+
+
+@server.tool(annotations={"readOnlyHint": True})
+def totals() -> list[Total]:
+    return [total()]
+
+
+@server.tool(annotations={"readOnlyHint": True})
+def greeting() -> str:
+    return os.environ.get("GREETING", "none")
+
+
+@server.tool(annotations={"idempotentHint": True})
+def reset() -> None:
+    added.clear()
+
+
+@server.tool
+def refuse() -> str:
+    raise ToolError("the counter is closed")
+
+
+@server.tool
+async def hang() -> str:
+    await asyncio.sleep(600)
+    return "late"
+
+
+@server.tool
+def die() -> str:
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    server.run(show_banner=False, log_level="CRITICAL")
