@@ -61,7 +61,7 @@ def demo(
 
 @app.command()
 def run(
-    task: Annotated[str | None, Argument(metavar="[TASK]", help="What to do. Optional with --plan.")] = None,
+    task: Annotated[str | None, Argument(metavar="TASK", help="What to do. Optional with --plan.")] = None,
     tools: Tools = None,
     mcp: Mcp = None,
     model: Model = None,
@@ -107,7 +107,7 @@ def run(
 
 @app.command()
 def resume(
-    thread: Annotated[str | None, Argument(metavar="[ID]", help="By default the latest unfinished run.")] = None,
+    thread: Annotated[str | None, Argument(metavar="ID", help="By default the latest unfinished run.")] = None,
     question: Annotated[str | None, Option(metavar="ID", help="Stop unless this is the open question.")] = None,
     decision: Annotated[
         str | None, Option(metavar="WORD", help="approve, edit or reject; for a write in doubt, done, retry or fail.")

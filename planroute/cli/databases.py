@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -78,8 +79,11 @@ def _sqlite(path: Path) -> Iterator[Database]:
             rows = cursor.execute(sql, values).fetchall()
             return [{column[0]: value for column, value in zip(cursor.description, row, strict=True)} for row in rows]
 
-    with SqliteSaver.from_conn_string(str(path)) as saver:
-        yield Database(str(path), saver, query, try_lock)
+    try:
+        with SqliteSaver.from_conn_string(str(path)) as saver:
+            yield Database(str(path), saver, query, try_lock)
+    except sqlite3.DatabaseError as error:
+        raise SetupError(f"Cannot use the database {path}: {error}.") from None
 
 
 @contextmanager

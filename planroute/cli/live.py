@@ -17,6 +17,7 @@ from planroute.cli.exits import Exit
 from planroute.cli.narrator import QUIET, Narrator
 from planroute.cli.terminal import Terminal
 from planroute.graphs.compiled import PlanAgent
+from planroute.state.errors import SetupError
 from planroute.state.events import Event
 
 _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
@@ -63,7 +64,11 @@ def watch(
             status = Exit.ERROR
         os._exit(status)
     pool.shutdown()
-    return running.result()
+    try:
+        return running.result()
+    except SystemExit:
+        # Its status would pass for ours.
+        raise SetupError("A tool called sys.exit(). Have it raise an error instead.") from None
 
 
 def _awaited(terminal: Terminal, inbox: SimpleQueue[Event | Future[Any]]) -> Iterator[Event]:

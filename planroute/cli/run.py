@@ -96,7 +96,7 @@ class _Session:
         """Put each question to the person, while there is one, and then print how the turn stands."""
         terminal = self.terminal
         while question := Question.of(result):
-            terminal.known.update(result)
+            terminal.known["question"] = result["question"]
             if self.approves_all and "approve" in question.decisions and "error" not in question.ask:
                 answer = {"decision": "approve"}
             else:

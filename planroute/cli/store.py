@@ -2,7 +2,6 @@
 
 import json
 import shlex
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -95,9 +94,6 @@ class Store:
 def opened_store(address: str | None, *, create: bool = False) -> Iterator[Store]:
     with opened_database(address, create=create) as database:
         with database.locked("setup"):
-            try:
-                database.saver.setup()
-            except sqlite3.DatabaseError as error:
-                raise SetupError(f"Cannot open {database.address}: {error}.") from None
+            database.saver.setup()
             database.query(_TABLE, ())
         yield Store(database, is_default=address is None)

@@ -25,6 +25,13 @@ def harmless(text: str) -> str:
     return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with the status of a run that has ended, and with no word on how to go on."""
+        self.quiet = True
+        raise SetupError("The output was closed.")
+
+
 class Terminal:
     def __init__(self, *, as_json: bool) -> None:
         self.as_json = as_json
@@ -41,8 +48,8 @@ class Terminal:
             os.dup2(2, 1)
             sys.stdout = sys.stderr
         plain: dict[str, Any] = {"markup": False, "emoji": False, "highlight": False, "soft_wrap": True}
-        self.out = Console(**plain)
-        self.err = Console(stderr=True, **plain)
+        self.out = _Console(**plain)
+        self.err = _Console(stderr=True, **plain)
 
     @property
     def attended(self) -> bool:

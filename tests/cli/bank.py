@@ -43,3 +43,8 @@ def chatter() -> str:
 @read_only
 def broken() -> str:
     raise OSError("the line is down")
+
+
+@read_only
+def leave() -> str:
+    sys.exit(0)

@@ -51,6 +51,12 @@ def test_a_faulty_plan_runs_nothing(cli, planned, payments):
     assert (ran.code, ran.json["status"], payments()) == (1, "invalid", [])
 
 
+def test_a_tool_that_exits_does_not_pass_for_success(cli, planned):
+    ran = cli("run", *planned({"id": "x", "tool": "leave"}), "--json")
+    assert ran.code != 0
+    assert ran.json["status"] != "completed"
+
+
 def test_a_limit_holds(cli, planned, payments):
     ran = cli("run", *planned(pay("ann"), pay("raj")), "--yes", "--limit", "max_tool_calls=1", "--json")
     assert (ran.code, ran.json["status"], payments()) == (1, "exhausted", ["ann 5"])
