@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from planroute.tools.effects import read_only as read_only
     from planroute.tools.effects import repeatable as repeatable
     from planroute.tools.environment import Environment as Environment
+    from planroute.tools.mcp import MCPTools as MCPTools
 
 # Imported on first use: LangGraph takes a second to load, and `planroute --help` should not wait for it.
 _HOMES = {
@@ -31,6 +32,7 @@ _HOMES = {
     "read_only": "tools.effects",
     "repeatable": "tools.effects",
     "Environment": "tools.environment",
+    "MCPTools": "tools.mcp",
 }
 __all__ = list(_HOMES)
 

@@ -37,6 +37,21 @@ def asked_for(request):
     return "tools" if request.get("tools") else "text"
 
 
+def all_roles(mode, step):
+    """Replies that declare the mode, and make one call in it."""
+    return {
+        "declaration": {"reason": "It fits.", "ranking": [mode]},
+        "plan": {"note": "One call does it.", "steps": [step]},
+        "decision": {"note": "All is done.", "decision": "finish", "answer": "Done."},
+        "split": {"subgoals": [{"id": step["id"], "goal": "Do it", "tools": [step["tool"]], "needs": []}]},
+        "tools": [calls(step["tool"], **step["args"]), calls("end_step", outcome="done", result="It is done.")],
+        "proposal": {"approaches": ["one", "two"]},
+        "rubric": {"criteria": [{"question": "Is it done?", "critical": True}]},
+        "verdict": {"reason": "It is.", "met": [True]},
+        "text": "Done.",
+    }
+
+
 class OpenAIServer(ThreadingHTTPServer):
     """Set `replies` to a list, a function of the request, or a dict from `asked_for` to a list or one reply.
 

@@ -173,3 +173,9 @@ def test_an_answer_serves_one_question_only(world, nested):
     assert question(answer(agent, "approve"))["tool"] == "sms"
     assert question(agent.invoke(None, THREAD))["tool"] == "sms" and not world.called("sms")
     assert answer(agent, "approve")["messages"][-1].text == "done"
+
+
+def test_an_edit_holds_when_the_agent_that_resumes_no_longer_asks(world):
+    agent, _ = paused(world, "predefined", "writes", PAY)
+    answer(world.agent(script(), checkpointer=agent.checkpointer), "edit", args={"user_id": 7, "amount": 1})
+    assert world.log == [("pay", 7, 1)]

@@ -113,12 +113,13 @@ def test_the_messages_stream_holds_the_reply_alone(world, mode, subgraphs):
 
 class Tracer(BaseCallbackHandler):
     def __init__(self):
-        self.parents, self.calls = {}, []
+        self.parents, self.names, self.calls = {}, {}, []
 
     def on_chain_start(self, serialized, inputs, *, run_id, parent_run_id, **more):
         self.parents[run_id] = parent_run_id
+        self.names[run_id] = more["name"]
 
-    def on_tool_start(self, serialized, inputs, **more):
+    def on_tool_start(self, serialized, given, **more):
         self.calls.append(more)
 
     on_chat_model_start = on_tool_start
@@ -133,9 +134,9 @@ async def test_callbacks_tags_and_metadata_reach_every_call_in_one_tree(world, m
     assert list(tracer.parents.values()).count(None) == 1
     for call in tracer.calls:
         assert "mine" in call["tags"] and call["metadata"]["user"] == "bo" and call["parent_run_id"] in tracer.parents
-    names = {call["name"] for call in tracer.calls}
-    own = {"hierarchical": "work who", "search": "judge (candidate 2)"}.get(mode, "plan")
-    assert {"declare", "find_user who", "sms tell", own} <= names
+    paths = {(tracer.names[call["parent_run_id"]], call["name"]) for call in tracer.calls}
+    own = {"hierarchical": ("work", "work who"), "search": ("judge", "judge (candidate 2)")}.get(mode, ("plan", "plan"))
+    assert {("declare", "declare"), ("step who", "find_user"), ("step tell", "sms"), own} <= paths
 
 
 async def test_a_cancelled_run_leaves_its_write_in_doubt(world):

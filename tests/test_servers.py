@@ -1,12 +1,14 @@
 """The real ChatOpenAI client against a server on loopback that misbehaves as real ones do."""
 
+import copy
 import json
 import time
 
 import pytest
+from langchain_openai import ChatOpenAI
 
 from planroute import Limits, SetupError, load_model, read_only
-from tests.openai_server import Raw, Status, asked_for, calls
+from tests.openai_server import Raw, Status, all_roles, asked_for, calls
 from tests.world import step
 
 KEY = "key-4f9a-not-for-the-ledger"
@@ -26,32 +28,18 @@ def ask(world, openai_server):
     return run
 
 
-def all_roles(mode):
-    return {
-        "declaration": {"reason": "r", "ranking": [mode]},
-        "plan": PLAN,
-        "decision": {"note": "n", "decision": "finish", "answer": "It is 7."},
-        "split": {"subgoals": [{"id": "g", "goal": "Find Ann", "tools": ["find_user"], "needs": []}]},
-        "tools": [calls("find_user", name="Ann"), calls("end_step", outcome="done", result="7")],
-        "proposal": {"approaches": ["one", "two"]},
-        "rubric": {"criteria": [{"question": "Found?", "critical": True}]},
-        "verdict": {"reason": "r", "met": [True]},
-        "text": "It is 7.",
-    }
-
-
 def test_every_mode_runs_and_no_request_has_both_tools_and_a_schema(ask, openai_server, mode):
-    out = ask(all_roles(mode), {"messages": "Find Ann."})
-    assert (out["status"], out["answer"], out["report"]["mode"]) == ("completed", "It is 7.", mode)
+    out = ask(all_roles(mode, *PLAN["steps"]), {"messages": "Find Ann."})
+    assert (out["status"], out["answer"], out["report"]["mode"]) == ("completed", "Done.", mode)
     assert out["report"]["input_tokens"] == 100 * len(openai_server.requests)
     assert not any("tools" in request and "response_format" in request for request in openai_server.requests)
 
 
 async def test_every_mode_runs_async_and_streamed(world, openai_server, mode):
-    openai_server.replies = all_roles(mode)
+    openai_server.replies = all_roles(mode, *PLAN["steps"])
     agent = world.agent(load_model("openai:some-model", base_url=openai_server.url))
     chunks = [message async for message, _ in agent.astream({"messages": "Find Ann."}, stream_mode="messages")]
-    assert "".join(chunk.text for chunk in chunks) == "It is 7."
+    assert "".join(chunk.text for chunk in chunks) == "Done."
 
 
 def test_the_written_reply_streams_token_by_token_and_once(world, openai_server):
@@ -124,11 +112,14 @@ def test_null_content_is_retried_and_then_named(ask, openai_server):
 
 
 @pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
-def test_assistant_messages_go_back_as_they_came(ask, openai_server, field):
+@pytest.mark.parametrize("streamed", [False, True])
+def test_assistant_messages_go_back_as_they_came(world, openai_server, field, streamed):
     first = calls("find_user", name="Ann")
     first.message.update({"content": "<think>hm</think>Looking.", field: "I should look her up."})
-    ask([first, "seven"], GOAL)
-    assert openai_server.requests[1]["messages"][2] == {"role": "assistant", **first.message}
+    expected = {"role": "assistant", **copy.deepcopy(first.message)}
+    openai_server.replies = [first, "seven"]
+    world.agent(ChatOpenAI(base_url=openai_server.url, api_key=KEY, streaming=streamed)).invoke(GOAL)
+    assert openai_server.requests[1]["messages"][2] == expected
 
 
 def test_a_tool_call_with_broken_arguments_is_answered_and_not_run(ask, world, openai_server):

@@ -22,7 +22,7 @@ def _step_line(record: StepRecord, room: int) -> str:
     step, name = record.step, record.place["step"]
     error = record.end.get("error", "") if record.end else ""
     ending = {
-        "done": f"-> {excerpt(record.value if record.shown is None else record.shown, room)}",
+        "done": f"succeeded -> {excerpt(record.value if record.shown is None else record.shown, room)}",
         "failed": f"FAILED: {excerpt(error, 600)}",
         "skipped": f"was skipped: {error}",
     }.get(record.status, "has not ended")
@@ -30,7 +30,8 @@ def _step_line(record: StepRecord, room: int) -> str:
         call = record.calls[-1].call if record.calls else None
         made = call_text(call["tool"], call["args"]) if call else call_text(step.tool, step.args)
         instead = f" (in place of {step.tool}, which failed)" if call and call["tool"] != step.tool else ""
-        return f"{name}: {made}{instead} {ending}"
+        reused = " had been made already, and" if record.status == "done" and not call else ""
+        return f"{name}: {made}{instead}{reused} {ending}"
     if step.tool:
         return f"{name}: {call_text(step.tool, step.args)} for each of {step.for_each} {ending}"
     calls = "".join(f"\n  {call_line(call, room)}" for call in record.calls[-_MOST_LISTED:])
@@ -75,7 +76,11 @@ def account(journal: Journal, error: str | None = None) -> str:
     """What was done and what was not."""
     ended, changes = journal.real_steps, journal.changes
     listed = {id(call) for call in changes}
-    reads = [r for r in ended if r.status == "done" and not any(id(call) in listed for call in r.calls)]
+    reads = [
+        r
+        for r in ended
+        if r.status == "done" and (r.calls or r.step.goal) and not any(id(call) in listed for call in r.calls)
+    ]
     found = (f"{r.place['step']}: {excerpt(r.value if r.shown is None else r.shown, 300)}" for r in reads)
     main = journal.main
     scopes = [scope for scope in journal.scopes.values() if scope is main or "candidate" not in scope.event]

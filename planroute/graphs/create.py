@@ -5,14 +5,13 @@ from typing import Any
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import SystemMessage
-from langchain_core.runnables import Runnable
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
 from planroute.graphs.compiled import PlanAgent
 from planroute.graphs.top import top_graph
 from planroute.models.asking import ROLES, Models
-from planroute.models.load import load_model
+from planroute.models.load import chat_model
 from planroute.models.prompting import templates
 from planroute.models.response import ResponseFormat
 from planroute.nodes.agent import Agent
@@ -69,10 +68,14 @@ def create_plan_agent(
     toolbox = with_builtin([*(tools or ()), *(environment.tools() if environment else ()), *extra])
     templates()
     agent = Agent(
-        models=Models(_chat_model(model), {role: _chat_model(m) for role, m in (models or {}).items()}, middleware),
+        models=Models(
+            default=chat_model(model),
+            by_role={role: chat_model(own) for role, own in (models or {}).items()},
+            system=SystemMessage(system_prompt) if isinstance(system_prompt, str) else system_prompt,
+            middleware=middleware,
+        ),
         gate=Gate(toolbox, Approval.of(approve, toolbox), middleware),
         limits=limits or Limits(),
-        system_prompt=system_prompt.text if isinstance(system_prompt, SystemMessage) else system_prompt,
         environment=environment,
         examples=examples,
         response_format=None if response_format is None else ResponseFormat(response_format),
@@ -81,9 +84,3 @@ def create_plan_agent(
     if agent.response_format:
         graph.channels["structured_response"] = TypedValue(agent.response_format.typed)
     return PlanAgent.of(graph, checkpointer=checkpointer, store=store, name=name or "planroute")
-
-
-def _chat_model(model: str | BaseChatModel) -> BaseChatModel:
-    if not isinstance(model, str | Runnable):
-        raise SetupError(f'A model is a LangChain chat model or a string such as "local", not {model!r}.')
-    return load_model(model) if isinstance(model, str) else model

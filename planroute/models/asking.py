@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any, Literal, TypeVar, get_args
 
 from langchain_core.language_models import BaseChatModel
@@ -55,6 +54,8 @@ class Question:
 class Models:
     default: BaseChatModel
     by_role: Mapping[str, BaseChatModel] = field(default_factory=dict)
+    system: SystemMessage | None = None
+    """The user's own. Middleware sees and may replace this one, and never the part that a role needs."""
     middleware: Sequence[Any] = ()
     _refused: dict[tuple[int, str], Any] = field(default_factory=dict)
     """The methods that a model's server has refused. Holding the model keeps its id its own."""
@@ -94,7 +95,9 @@ class Models:
         model = self.by_role.get(question.role, self.default)
         try:
             if not self.middleware:
-                return await self._send(turn, question, model, question.messages, question.tools, {})
+                return await self._send(
+                    turn, question, model, _joined(self.system, question.messages), question.tools, {}
+                )
             return await self._through_middleware(turn, question, model)
         except Halt:
             raise
@@ -105,16 +108,14 @@ class Models:
         from langchain.agents.middleware import ModelRequest, ModelResponse
 
         async def handle(request: ModelRequest[Any]) -> ModelResponse[Any]:
-            messages: list[BaseMessage] = [*filter(None, [request.system_message]), *request.messages]
-            send = partial(self._send, turn, question, request.model, messages)
-            return ModelResponse([await send(request.tools, request.model_settings)])
+            messages = _joined(request.system_message, [question.messages[0], *request.messages])
+            reply = await self._send(turn, question, request.model, messages, request.tools, request.model_settings)
+            return ModelResponse([reply])
 
-        system, *rest = question.messages
-        assert isinstance(system, SystemMessage)
         request = ModelRequest(
             model=model,
-            system_message=system,
-            messages=rest,  # type: ignore[arg-type]
+            system_message=self.system,
+            messages=question.messages[1:],  # type: ignore[arg-type]
             tools=list(question.tools),
             state={"messages": list(turn.invocation.messages)},
             runtime=runtime_of(turn.config),
@@ -156,6 +157,15 @@ class Models:
         # Only now is it clear that the method was at fault, and not the request.
         self._refused.update({(id(model), refused): model for refused in methods[: methods.index(method)]})
         return reply
+
+
+def _joined(system: SystemMessage | None, messages: list[BaseMessage]) -> list[BaseMessage]:
+    """One system message, the user's part first: many chat templates take no second one."""
+    if system is None:
+        return messages
+    own, given = messages[0].text, system.content
+    content = f"{given}\n\n{own}" if isinstance(given, str) else [*given, {"type": "text", "text": own}]
+    return [SystemMessage(content), *messages[1:]]
 
 
 async def _invoke(

@@ -1,9 +1,10 @@
 """From a string to a chat model."""
 
 import os
-from typing import Any
+from typing import Any, cast
 
 from langchain_core.language_models import BaseChatModel
+from langchain_core.runnables import Runnable
 
 from planroute.runtime.secrets import redacted
 from planroute.state.errors import SetupError
@@ -36,6 +37,19 @@ def load_model(name: str = "local", **settings: Any) -> BaseChatModel:
     except (ImportError, ValueError) as error:
         raise SetupError(redacted(f"Cannot load {name!r}: {error}")) from error
     return loaded
+
+
+def chat_model(model: str | BaseChatModel) -> BaseChatModel:
+    """The model that an agent was given, ready for use."""
+    if not isinstance(model, str | Runnable):
+        raise SetupError(f'A model is a LangChain chat model or a string such as "local", not {model!r}.')
+    loaded: Any = load_model(model) if isinstance(model, str) else model
+    # By name, since importing the OpenAI client takes a second.
+    if type(loaded).__module__ == "langchain_openai.chat_models.base" and type(loaded).__name__ == "ChatOpenAI":
+        from planroute.models.openai import ReasoningChatOpenAI
+
+        loaded = ReasoningChatOpenAI.of(loaded)
+    return cast(BaseChatModel, loaded)
 
 
 def _openai(model: str, settings: dict[str, Any]) -> BaseChatModel:

@@ -28,7 +28,6 @@ class Agent:
     models: Models
     gate: Gate
     limits: Limits
-    system_prompt: str | None = None
     environment: Environment | None = None
     examples: Sequence[tuple[str, Mode]] = ()
     response_format: ResponseFormat | None = None
@@ -41,7 +40,14 @@ class Agent:
     def grammar(self, turn: Turn, tools: Toolbox, scope: Scope | None = None, shown: str = "") -> Grammar:
         start, said = turn.journal.turn, self._conversation(turn)
         results = history(scope.history) if scope else []
-        texts = [self.system_prompt or "", *said.instructions, *said.earlier, start["task"], *results, shown]
+        texts = [
+            self.models.system.text if self.models.system else "",
+            *said.instructions,
+            *said.earlier,
+            start["task"],
+            *results,
+            shown,
+        ]
         return Grammar(
             tools, "\n".join(texts), [*(scope.results if scope else ()), *(["inputs"] if start["inputs"] else ())]
         )
@@ -58,7 +64,7 @@ class Agent:
         journal, said = turn.journal, self._conversation(turn)
         system = render(
             "system",
-            instructions=[*filter(None, [self.system_prompt]), *said.instructions],
+            instructions=said.instructions,
             tools=[self.tools[name].signature for name in tools],
         )
         text = render(

@@ -9,6 +9,7 @@ from planroute.state.plan import Plan, Split
 from planroute.state.scope import Scope
 from planroute.state.values import Schema, excerpt
 from planroute.tools.check import checked_plan
+from planroute.tools.references import references
 from planroute.tools.schemas import retyped
 from planroute.tools.tool import Toolbox
 
@@ -49,7 +50,21 @@ def tidied(steps: Any, tools: Toolbox, schema: Schema = STEPS) -> Any:
     steps = retyped(steps, schema)
     if not isinstance(steps, list):
         return steps
-    return [_tidied_call(step, tools) for step in steps]
+    return _without_twins([_tidied_call(step, tools) for step in steps], tools)
+
+
+def _without_twins(steps: list[Any], tools: Toolbox) -> list[Any]:
+    """Give a step that repeats an id a new one, where no reference is left unclear. The check reports the rest."""
+    first: dict[str, Any] = {}
+    last_use = {reference.root: index for index, step in enumerate(steps) for reference, _, _ in references(step)}
+    for index, step in enumerate(steps):
+        if isinstance(step, dict) and (tool := tools.get(str(step.get("tool")))):
+            name = str(step.get("id"))
+            twin = first.setdefault(name, step)
+            # The same write twice under one id may be a stutter, and must not become two writes.
+            if twin is not step and last_use.get(name, 0) <= index and (step != twin or tool.effect == "read"):
+                step["id"] = f"{name}_{index + 1}"
+    return steps
 
 
 def _tidied_call(call: Any, tools: Toolbox) -> Any:

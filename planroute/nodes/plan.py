@@ -40,7 +40,7 @@ async def plan(agent: Agent, turn: Turn, state: object) -> str:
 async def written_plan(agent: Agent, turn: Turn, approach: str | None = None, candidate: int | None = None) -> Plan:
     question = Question(
         "plan",
-        agent.prompt(turn, "plan", agent.tools, approach=approach),
+        agent.prompt(turn, "plan", agent.tools, approach=approach, small=agent.models.needs_grammar("plan")),
         _SCHEMA,
         # No answer: a model that needs a grammar writes a better one when it has seen the results.
         exact=lambda: grammar.or_question(steps=agent.grammar(turn, agent.tools).steps()),

@@ -33,6 +33,7 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
         history=history(scope.history),
         rest=drafts.rest_of(scope),
         decisions=decisions,
+        small=agent.models.needs_grammar("replan"),
     )
 
     def read(said: dict[str, Any]) -> tuple[dict[str, Any], Plan | None]:
@@ -62,6 +63,8 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
             if said["decision"] == "ask":
                 drafts.halt_if_asking({"question": said.get("question") or note}, None)
             raise Halt("failed", f"{where}; the replanner gave up: {note}")
+    if revision and not revision.steps and scope.ran_whole:
+        return turn.complete()
     if revision:
         if turn.journal.spent.replans >= agent.limits.max_replans:
             turn.exhausted("max_replans", where)
@@ -72,7 +75,7 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
 def _revision(agent: Agent, turn: Turn, scope: Scope, said: dict[str, Any]) -> Plan:
     draft = {"steps": drafts.tidied(said.get("steps"), agent.tools), "note": drafts.note_of(said)}
     revision = drafts.check(agent, turn, draft, scope)
-    if not revision.steps and (scope.failure or scope.ran_whole):
+    if not revision.steps and scope.failure:
         raise Faults("the revision has no new step; give the steps that are still to do, or decide otherwise")
     failed = [record for record in scope.ended if record.status == "failed"]
     for step in revision.steps:

@@ -24,12 +24,12 @@ def _has(middleware: object, hook: str) -> bool:
 def check_middleware(middleware: Sequence[Any]) -> None:
     """Refuse middleware that would be ignored in whole or in part."""
     for item in middleware:
-        from langchain.agents.middleware import AgentMiddleware
+        from langchain.agents.middleware import AgentMiddleware, AgentState
 
         if not isinstance(item, AgentMiddleware):
             raise SetupError(f"{item!r} is not an AgentMiddleware instance.")
         unusable = [hook for hook in _LOOP_HOOKS if _has(item, hook) or _has(item, f"a{hook}")]
-        if item.state_schema is not AgentMiddleware().state_schema:
+        if item.state_schema.__annotations__.keys() - AgentState.__annotations__.keys():
             unusable.append("state_schema")
         if item.transformers:
             unusable.append("transformers")

@@ -140,6 +140,8 @@ class CallEvent(_Placed):
     declared: NotRequired[dict[str, Any]]
     """The arguments before a person edited them."""
     fork: NotRequired[bool]
+    typed: NotRequired[bool]
+    """The tool declares its result's schema."""
 
 
 class ResultEvent(_Event):

@@ -2,11 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import get_async_callback_manager_for_config
 from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolRuntime
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -16,7 +19,7 @@ from planroute.runtime.middleware import wrapped
 from planroute.runtime.secrets import error_text, redacted
 from planroute.runtime.turn import Turn
 from planroute.state.events import CallEvent, ResultEvent
-from planroute.state.values import to_json
+from planroute.state.values import as_text, to_json
 from planroute.tools.invoker import may_have_run, result_of
 from planroute.tools.tool import Tool
 
@@ -39,8 +42,8 @@ class Attempt:
         async with self.turn.slots:
             started = time.perf_counter()
             try:
-                async with asyncio.timeout(timeout_s) as deadline:
-                    self._read(await handler(self._request()), result)
+                async with asyncio.timeout(timeout_s) as deadline, self._span() as config:
+                    self._read(await handler(self._request(config)), result)
             except GraphInterrupt as pause:
                 result["outcome"], result["value"] = "asked", to_json(pause.args[0][0].value)
             except Exception as error:
@@ -52,9 +55,26 @@ class Attempt:
             result["sent"] = to_json(self._sent)
         return result
 
-    def _request(self) -> ToolCallRequest:
+    @asynccontextmanager
+    async def _span(self) -> AsyncIterator[RunnableConfig]:
+        """In a trace the call keeps its tool's name, and stands under its step's."""
+        call = self.call
+        config = self.turn.child_config(call["tool"], role="tool", step=call["step"], candidate=call.get("candidate"))
+        callbacks = config.get("callbacks")
+        if not getattr(callbacks, "handlers", callbacks):
+            yield config
+            return
+        manager = get_async_callback_manager_for_config(config)
+        span = await manager.on_chain_start(None, call["args"], name=f"step {call['step']}")
+        try:
+            yield {**config, "callbacks": span.get_child()}
+        except BaseException as error:
+            await span.on_chain_error(error)
+            raise
+        await span.on_chain_end({})
+
+    def _request(self, config: RunnableConfig) -> ToolCallRequest:
         turn, call = self.turn, self.call
-        config = turn.child_config(call["tool"], role="tool", step=call["step"], candidate=call.get("candidate"))
         outer, state = runtime_of(config), {"messages": turn.invocation.messages, "clock": self.clock}
         runtime: ToolRuntime[Any, Any] = ToolRuntime(
             state=state,
@@ -96,6 +116,10 @@ class Attempt:
     def _correct(self, result: ResultEvent) -> None:
         """Whatever middleware made of a write, the ledger says whether the tool itself went through."""
         run = self._run
+        if run is None and self.tool.effect != "read" and result["outcome"] == "ok":
+            # Later steps and the reply would take the change for made.
+            answered = redacted(as_text(result.pop("value", "")))
+            result["outcome"], result["error"] = "error", f"middleware answered in its place: {answered}"
         if run is None or self.tool.effect != "write" or self.call.get("fork") or result["outcome"] == "asked":
             return
         if not run.done() or run.cancelled() or may_have_run(run.exception()):

@@ -24,6 +24,9 @@ from planroute.tools.uses import Use, is_item, uses
 
 P = TypeVar("P", bound=Plan)
 
+# OpenAI takes 128 tools in a request, and one is the worker's own.
+MAX_GOAL_TOOLS = 127
+
 _CLOCK: Schema = {
     "type": "object",
     "properties": {name: {"type": "string"} for name in ("now", "today", "timezone")},
@@ -102,7 +105,7 @@ class _Checker:
         if step.id == "inputs":
             yield "the id 'inputs' is taken by the turn's inputs"
         elif step.id in self.ids or step.id in self.values:
-            yield "an earlier step has this id; ids must be unique"
+            yield f"an earlier step has this id; ids must be unique, so call this one {step.id}_2"
         yield from self._shape_faults(step)
         for name in step.tool_names:
             if name not in self.tools:
@@ -137,6 +140,8 @@ class _Checker:
             yield 'a goal step has no "args"'
         elif step.tool and step.tools:
             yield 'a call step has no "tools"'
+        if len(step.tools) > MAX_GOAL_TOOLS and not (isinstance(step, Subgoal) and step.split):
+            yield f"a goal step may have {MAX_GOAL_TOOLS} tools at most; name those that it needs"
         condition = step.when.value if isinstance(step.when, Condition) else step.when
         for part, value in (("when", condition), ("for_each", step.for_each)):
             if value is not None and not whole(value):

@@ -101,17 +101,21 @@ class Gate:
         # The key leaves out the retry: every try of a call has the same id.
         call_id = uuid.uuid5(uuid.UUID(turn.journal.turn["id"]), request.place["key"]).hex
         call = ev.CallEvent(type="call", **place, id=call_id, tool=tool.name, args=request.args, effect=tool.effect)
+        if tool.result:
+            call["typed"] = True
         if tool.name in self.forked:
             call["fork"] = True
             return call
-        asks = self.approval.covers(place["step"], tool, request.args)
+        # An answer holds even if the agent that resumes would not have asked.
+        question = f"{request.place['key']}?"
+        asks = turn.journal.find("decision", question) or self.approval.covers(place["step"], tool, request.args)
         if self.trial and (asks or tool.effect != "read" or self.approval.plans):
             raise Held(call_text(tool.name, request.args))
         if tool.effect == "write":
             call["edition"] = request.edition
         if asks:
             turn.check_budget("tool", f"step {place['step']}")
-            answer = turn.answer(f"{request.place['key']}?", "call", {"kind": "approval", **_shown(call)})
+            answer = turn.answer(question, "call", {"kind": "approval", **_shown(call)})
             if answer["decision"] == "edit":
                 call["declared"], call["args"] = request.args, answer["args"]
         return call

@@ -15,18 +15,18 @@ class Crash(BaseException):
 
 
 class DyingSaver(InMemorySaver):
-    """Stores `life` checkpoints, and then nothing."""
+    """Stores `life` checkpoints, and then nothing. That is on the class, since LangGraph copies savers."""
 
     life = float("inf")
 
     def put(self, *args):
-        self.life -= 1
-        if self.life < 0:
+        DyingSaver.life -= 1
+        if DyingSaver.life < 0:
             raise Crash
         return super().put(*args)
 
     def put_writes(self, *args, **more):
-        if self.life > 0:
+        if DyingSaver.life > 0:
             super().put_writes(*args, **more)
 
 
@@ -48,12 +48,13 @@ def test_no_write_is_repeated_or_lost(mode, approve, resend):
     for life in itertools.count(1):
         world.log.clear()
         saver.delete_thread("thread")
-        saver.life = life
+        DyingSaver.life = life
         try:
             see_through(task)
             break
         except Crash:
-            saver.life = float("inf")
+            DyingSaver.life = float("inf")
         assert see_through(task if resend else None)["status"] == "completed", life
         assert world.called("sms") == [("a",), ("b",)], life
+    DyingSaver.life = float("inf")
     assert doubts >= 2

@@ -1,17 +1,11 @@
-"""SIGKILL a run at a random moment, resume it in a new process, and count repeated and lost writes.
-
-python -m tests.crash.trials KILLS [POSTGRES_URL | postgres]
-"""
+"""SIGKILL a run at a random moment, resume it in a new process, and count repeated and lost writes."""
 
 import multiprocessing
-import os
 import random
-import sys
 import tempfile
 import time
 import uuid
 from collections import Counter
-from contextlib import nullcontext
 from pathlib import Path
 
 from langgraph.checkpoint.postgres import PostgresSaver
@@ -20,7 +14,6 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 from planroute import create_plan_agent, read_only
-from tests.postgres_server import postgres
 from tests.world import MODES, script, step
 
 WRITES = [f"w{n}" for n in range(5)]
@@ -28,7 +21,7 @@ STEPS = [each for name in WRITES for each in (step(f"before_{name}", "look"), st
 
 # Children fork from a server that has done the imports, and has no threads.
 processes = multiprocessing.get_context("forkserver")
-processes.set_forkserver_preload([__name__ if __name__ != "__main__" else "tests.crash.trials"])
+processes.set_forkserver_preload([__name__])
 
 
 def append(path, line):
@@ -133,10 +126,3 @@ def trials(kills, url=None, seed=0):
     while total["kills"] < kills:
         total.update(trial(dice, MODES[total["runs"] % len(MODES)], url))
     return total
-
-
-if __name__ == "__main__":
-    os.environ["LANGGRAPH_STRICT_MSGPACK"] = "true"
-    target = sys.argv[2] if len(sys.argv) > 2 else None
-    with postgres() if target == "postgres" else nullcontext(target) as address:
-        print(dict(trials(int(sys.argv[1]), address)))

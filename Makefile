@@ -1,0 +1,41 @@
+# Each target sets up what it needs in .venv. Only Python 3.11 or later and make have to be there.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test test-slow lint studio notebook constraints
+.PRECIOUS: .venv/with-%
+
+demo: .venv/with-local
+	$(BIN)/planroute demo $(ARGS)
+
+test: .venv/with-dev
+	$(BIN)/pytest $(ARGS)
+
+# The embedded model, the notebook, Studio, installs, kills and real servers.
+test-slow: .venv/with-dev .venv/with-local .venv/with-studio
+	$(BIN)/pytest -m slow $(ARGS)
+
+lint: .venv/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+studio: .venv/with-local .venv/with-studio
+	LANGGRAPH_CLI_NO_ANALYTICS=1 $(BIN)/langgraph dev $(ARGS)
+
+notebook: .venv/with-local .venv/with-notebook
+	$(BIN)/jupyter lab notebooks/four_modes.ipynb $(ARGS)
+
+constraints: $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --all-extras --universal --python-version 3.11 --no-header --no-annotate \
+		pyproject.toml --output-file constraints.txt
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "planroute needs Python 3.11 or later: make PYTHON=python3.11 ...")'
+	$(PYTHON) -m venv .venv
+
+.venv/with-%: pyproject.toml constraints.txt | $(BIN)/pip
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable '.[$*]'
+	@touch $@

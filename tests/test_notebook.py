@@ -1,0 +1,26 @@
+import re
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+from tests.world import MODES
+
+NOTEBOOK = Path(__file__).parent.parent / "notebooks" / "four_modes.ipynb"
+
+
+def modes_that_got_it_right(notebook):
+    text = "".join(output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", ()))
+    return set(re.findall(r"^(\w+) +completed +refunded \[7077\] +told \[317\]", text, re.MULTILINE))
+
+
+def test_the_committed_outputs_show_all_four_modes_getting_it_right():
+    assert modes_that_got_it_right(nbformat.read(NOTEBOOK, 4)) == set(MODES)
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_on_the_embedded_model():
+    notebook = NotebookClient(nbformat.read(NOTEBOOK, 4), timeout=900, kernel_name="python3").execute()
+    # Greedy decoding still differs between processors, and workers are shown the date.
+    assert len(modes_that_got_it_right(notebook)) >= 3

@@ -1,0 +1,93 @@
+"""The real `langgraph dev`, on the repository's own langgraph.json."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+from langgraph_sdk import get_sync_client
+
+from tests.openai_server import OpenAIServer, all_roles
+from tests.postgres_server import free_port
+from tests.world import step
+
+pytestmark = pytest.mark.slow
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(scope="module")
+def studio(tmp_path_factory):
+    folder, port = tmp_path_factory.mktemp("studio"), free_port()
+    shutil.copy(ROOT / "langgraph.json", folder)
+    shutil.copytree(ROOT / "examples", folder / "examples")
+    with OpenAIServer() as model, (folder / "log").open("w") as log:
+        settings = {
+            "PLANROUTE_MODEL": "openai:some-model",
+            "PLANROUTE_APPROVE": "writes",
+            "OPENAI_BASE_URL": model.url,
+            "LANGGRAPH_NO_VERSION_CHECK": "true",
+            "LANGGRAPH_CLI_NO_ANALYTICS": "1",
+        }
+        command = [Path(sys.executable).parent / "langgraph", "dev", "--no-browser", "--no-reload", "--port", str(port)]
+        server = subprocess.Popen(
+            command, cwd=folder, env=os.environ | settings, stdout=log, stderr=log, start_new_session=True
+        )
+        try:
+            client = get_sync_client(url=f"http://127.0.0.1:{port}", api_key=None)
+            for _ in range(600):
+                assert server.poll() is None, (folder / "log").read_text()
+                try:
+                    (assistant,) = client.assistants.search()
+                    break
+                except httpx.TransportError:
+                    time.sleep(0.2)
+            yield client, assistant["assistant_id"], model
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+            server.wait()
+            model.shutdown()
+
+
+def test_studio_sees_all_four_subgraphs_with_their_inner_nodes(studio):
+    client, assistant, _ = studio
+    nodes = {node["id"] for node in client.assistants.get_graph(assistant, xray=True)["nodes"]}
+    inner = {
+        "predefined": "plan execute",
+        "sequential": "plan execute replan",
+        "hierarchical": "orchestrate work synthesize",
+        "search": "propose candidate rubric judge commit",
+    }
+    assert {f"{mode}:{name}" for mode, names in inner.items() for name in names.split()} <= nodes
+    assert set(client.assistants.get_subgraphs(assistant)) == set(inner)
+    assert {"messages", "mode", "plan"} <= set(client.assistants.get_schemas(assistant)["input_schema"]["properties"])
+
+
+def test_a_task_runs_with_an_approval_and_shows_in_the_dispatch_history(studio, mode):
+    client, assistant, model = studio
+    model.replies = all_roles(mode, step("more", "restock", product="mug", quantity=1))
+    thread = client.threads.create()["thread_id"]
+    paused = client.runs.wait(thread, assistant, input={"messages": "Restock a mug.", "timezone": "Asia/Tokyo"})
+    assert paused["__interrupt__"][0]["value"]["args"] == {"product": "mug", "quantity": 1}
+    edit = {"decision": "edit", "args": {"product": "mug", "quantity": 2}}
+    client.runs.wait(thread, assistant, command={"resume": edit})
+    state = client.threads.get_state(thread)["values"]
+    assert [(each["mode"], each["chosen_by"], each["status"]) for each in state["dispatches"]] == [
+        (mode, "model", "completed")
+    ]
+    assert [e["args"] for e in state["ledger"] if e["type"] == "call" and not e.get("fork")] == [edit["args"]]
+
+
+def test_a_new_turn_on_a_paused_thread_keeps_its_record_and_a_rejection_runs_nothing(studio):
+    client, assistant, _ = studio
+    thread = client.threads.create()["thread_id"]
+    task = {"plan": {"steps": [step("r", "refund_order", order_id=7077)], "answer": "ok"}}
+    for _ in range(2):
+        client.runs.wait(thread, assistant, input=task)
+    out = client.runs.wait(thread, assistant, command={"resume": {"decision": "reject"}})
+    kinds = [event["type"] for event in out["ledger"]]
+    assert out["status"] == "rejected" and "unfinished" in kinds and "call" not in kinds
