@@ -1,7 +1,10 @@
 """The ways to call the graph: sync, async, streamed, batched, nested and traced."""
 
 import asyncio
+import signal
 import threading
+import time
+from contextlib import closing, suppress
 
 import pytest
 from langchain_core.callbacks import BaseCallbackHandler
@@ -220,3 +223,20 @@ def test_a_mistake_in_set_up_raises_at_once(message):
 def test_a_key_in_the_environment_picks_no_model(monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", "sk-present")
     assert type(load_model()).__name__ == "LocalModel"
+
+
+@pytest.mark.parametrize("leave", ["break", "ctrl-c"])
+def test_when_the_caller_leaves_a_stream_no_further_write_starts_and_the_run_can_be_resumed(world, leave):
+    def slow_write() -> None:
+        if leave == "ctrl-c":
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.5)
+        world.log.append("slow")
+
+    agent = world.agent(script(step("s", "slow_write"), TELL), [slow_write], checkpointer=InMemorySaver())
+    with suppress(KeyboardInterrupt), closing(agent.stream(TASK, THREAD, stream_mode="custom")) as stream:
+        for event in stream:
+            if event["type"] == "call" and leave == "break":
+                break
+    assert world.log == ["slow"]
+    assert agent.invoke(None, THREAD)["status"] == "completed" and world.log == ["slow", ("sms", "ann")]

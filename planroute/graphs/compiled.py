@@ -1,7 +1,9 @@
 """The compiled graphs. They are `CompiledStateGraph`s that set each run up so that it is safe by default."""
 
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
+from contextvars import copy_context
 from typing import Any, Self, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -14,6 +16,7 @@ from planroute.state.inputs import checked_input
 
 # What `batch`, a pipe or a tool puts into a config that had no limit.
 _LANGCHAIN_RECURSION_LIMIT = 25
+_NO_MORE = object()
 
 
 class _Prepared(CompiledStateGraph[Any, Any, Any, Any]):
@@ -28,7 +31,11 @@ class _Prepared(CompiledStateGraph[Any, Any, Any, Any]):
         raise NotImplementedError
 
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
-        yield from super().stream(**self._prepare({**options, "input": input, "config": config}, sync=True))
+        run = self._prepare({**options, "input": input, "config": config}, sync=True)
+        yield from self._watched(cast(Generator[Any], super().stream(**run)), run)
+
+    def _watched(self, chunks: Generator[Any], run: dict[str, Any]) -> Iterator[Any]:
+        return chunks
 
     async def astream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> AsyncIterator[Any]:
         run = self._prepare({**options, "input": input, "config": config}, sync=False)
@@ -39,6 +46,22 @@ class _Prepared(CompiledStateGraph[Any, Any, Any, Any]):
 
 class PlanAgent(_Prepared):
     """What `create_plan_agent` returns."""
+
+    def _watched(self, chunks: Generator[Any], run: dict[str, Any]) -> Iterator[Any]:
+        """Stop the run at its next call when the caller leaves, by `break` or Ctrl-C.
+
+        For a live stream LangGraph runs nodes on threads, and on its way out waits for them: a mode would go
+        on to the end of its plan. So the graph is driven from another thread, and Ctrl-C arrives here.
+        """
+        invocation: Invocation = run["config"]["configurable"][INVOCATION]
+        context = copy_context()
+        with ThreadPoolExecutor(1) as driver:
+            try:
+                while (chunk := driver.submit(lambda: context.run(next, chunks, _NO_MORE)).result()) is not _NO_MORE:
+                    yield chunk
+            finally:
+                invocation.stopped = True
+                driver.submit(context.run, chunks.close)
 
     def _prepare(self, run: dict[str, Any], *, sync: bool) -> dict[str, Any]:
         given: RunnableConfig = run["config"] or RunnableConfig()

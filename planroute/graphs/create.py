@@ -20,6 +20,7 @@ from planroute.state.errors import SetupError
 from planroute.state.graph import TypedValue
 from planroute.state.limits import Limits
 from planroute.state.plan import MODES, Mode
+from planroute.state.router import Router
 from planroute.tools.approval import Approval, Approve
 from planroute.tools.builtin import with_builtin
 from planroute.tools.effects import ToolLike
@@ -43,6 +44,7 @@ def create_plan_agent(
     environment: Environment | None = None,
     models: Mapping[str, str | BaseChatModel] | None = None,
     examples: Sequence[tuple[str, Mode]] = (),
+    router: Router | None = None,
 ) -> PlanAgent:
     """Build an agent whose plan is its control flow.
 
@@ -54,7 +56,10 @@ def create_plan_agent(
         environment: More tools, over a state that search can fork.
         models: Other models for some roles, such as `{"judge": "openai:NAME"}`.
         examples: Pairs of a task and its best mode, for the declaration.
+        router: Ranks the modes in the model's place, such as one from `fit_router`.
     """
+    if not isinstance(router, Router | None):
+        raise SetupError(f"A router needs a method rank(text), which {router!r} lacks.")
     if environment is not None and not isinstance(environment, Environment):
         raise SetupError("An environment needs the methods tools(), fork() and close().")
     if not isinstance(limits, Limits | None):
@@ -78,6 +83,7 @@ def create_plan_agent(
         limits=limits or Limits(),
         environment=environment,
         examples=examples,
+        router=router,
         response_format=None if response_format is None else ResponseFormat(response_format),
     )
     graph = top_graph(agent, context_schema)

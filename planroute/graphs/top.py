@@ -29,6 +29,10 @@ def go_on(state: AgentState) -> str:
     return route(state) if state["outcome"] == "answered" else state["outcome"]
 
 
+def switch_or_end(state: AgentState) -> str:
+    return "switch" if state["status"] == "running" else "end"
+
+
 def top_graph(agent: Agent, context_schema: type[Any] | None) -> Builder:
     graph: Builder = StateGraph(AgentState, context_schema, input_schema=AgentInput, output_schema=AgentOutput)
     graph.add_node("begin", node(agent, begin, "first"))
@@ -50,5 +54,5 @@ def top_graph(agent: Agent, context_schema: type[Any] | None) -> Builder:
     for mode in MODES:
         graph.add_conditional_edges(mode, outcome, leave)
     graph.add_conditional_edges("confirm", edge(go_on), {**modes, **leave, "settle": "settle"})
-    graph.add_edge("finish", END)
+    graph.add_conditional_edges("finish", edge(switch_or_end), {"switch": "declare", "end": END})
     return graph

@@ -10,7 +10,7 @@ from planroute.nodes.agent import Agent
 from planroute.runtime.internals import RunnableCallable, graph_namespace, read_channel, runtime_of
 from planroute.runtime.threads import run_blocking
 from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
-from planroute.state.events import EndEvent, ResumeEvent
+from planroute.state.events import ResumeEvent
 from planroute.state.graph import ModeInput, ModeOutput, ModeState
 
 Body = Callable[[Agent, Turn, Any], Awaitable[dict[str, Any] | str | None]]
@@ -38,7 +38,7 @@ def node(agent: Agent, body: Body, kind: Literal["step", "branch", "top", "first
             if kind in ("top", "first") or not (journal.end or journal.questions):
                 result = await body(agent, turn, state)
         except Halt as halt:
-            turn.record(EndEvent(type="end", status=halt.status, error=halt.error, answer=halt.answer))
+            turn.end(halt)
         except Pause:
             pass
         update = result if isinstance(result, dict) else {}

@@ -102,7 +102,9 @@ class Models:
         except Halt:
             raise
         except Exception as error:
-            raise Halt("failed", f"{question.label}: the model failed: {servers.failure(error, model)}") from None
+            raise Halt(
+                "failed", f"{question.label}: the model failed: {servers.failure(error, model)}", final=True
+            ) from None
 
     async def _through_middleware(self, turn: Turn, question: Question, model: BaseChatModel) -> AIMessage:
         from langchain.agents.middleware import ModelRequest, ModelResponse

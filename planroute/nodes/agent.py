@@ -15,12 +15,15 @@ from planroute.nodes.grammar import Grammar
 from planroute.runtime.turn import Turn
 from planroute.state.limits import Limits
 from planroute.state.plan import Mode
+from planroute.state.router import Router
 from planroute.state.scope import Scope
 from planroute.state.values import excerpt
 from planroute.tools.breaker import Breaker
 from planroute.tools.environment import Environment
 from planroute.tools.gate import Gate
 from planroute.tools.tool import Toolbox
+
+_ATTEMPT_CHARS = 8000
 
 
 @dataclass(frozen=True)
@@ -30,6 +33,7 @@ class Agent:
     limits: Limits
     environment: Environment | None = None
     examples: Sequence[tuple[str, Mode]] = ()
+    router: Router | None = None
     response_format: ResponseFormat | None = None
     breaker: Breaker = field(default_factory=Breaker)
 
@@ -39,7 +43,8 @@ class Agent:
 
     def grammar(self, turn: Turn, tools: Toolbox, scope: Scope | None = None, shown: str = "") -> Grammar:
         start, said = turn.journal.turn, self._conversation(turn)
-        results = history(scope.history) if scope else []
+        earlier = [record for attempt in turn.journal.attempts for record in attempt.steps]
+        results = history([*earlier, *(scope.history if scope else ())])
         texts = [
             self.models.system.text if self.models.system else "",
             *said.instructions,
@@ -59,7 +64,9 @@ class Agent:
         said: Conversation = memo[Conversation]
         return said
 
-    def prompt(self, turn: Turn, template: str, tools: Iterable[str] = (), **values: Any) -> list[BaseMessage]:
+    def prompt(
+        self, turn: Turn, template: str, tools: Iterable[str] = (), *, attempts: bool = True, **values: Any
+    ) -> list[BaseMessage]:
         """The messages of one role. What roles share comes first, where a server's prefix cache finds it."""
         journal, said = turn.journal, self._conversation(turn)
         system = render(
@@ -73,6 +80,7 @@ class Agent:
             earlier=said.earlier,
             inputs=journal.turn["inputs"] and excerpt(journal.turn["inputs"], 4000),
             unfinished=list(map(call_line, journal.inherited_changes)),
+            attempts=[(each.error, history(each.steps, _ATTEMPT_CHARS)) for each in journal.attempts if attempts],
             **values,
         )
         content: Any = [*said.attachments, {"type": "text", "text": text}] if said.attachments else text

@@ -1,13 +1,17 @@
 """Declare the mode. The router then reads it from the dispatch history."""
 
 import uuid
-from typing import Any, Literal
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
 
 from planroute.models.asking import Question
 from planroute.nodes.agent import Agent
+from planroute.nodes.switching import next_mode
+from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
-from planroute.state.errors import Faults
-from planroute.state.events import DispatchEvent, EndEvent
+from planroute.state.errors import Faults, SetupError
+from planroute.state.events import ChosenBy, DispatchEvent
 from planroute.state.graph import dispatch_entry
 from planroute.state.plan import MODES, Mode
 from planroute.state.values import Schema, excerpt, object_schema
@@ -20,36 +24,65 @@ _SCHEMA: Schema = object_schema(
 )
 
 
-async def declare(agent: Agent, turn: Turn, state: object) -> dict[str, Any]:
-    start, halt = turn.journal.turn, None
-    chosen_by: Literal["model", "caller", "default"] = "caller"
+class _Choice(NamedTuple):
+    chosen_by: ChosenBy
     ranking: list[Mode]
-    if start["mode"]:
-        ranking, reason = [start["mode"]], "The caller chose the mode."
-    elif start["supplied"] is not None:
-        ranking, reason = ["predefined"], "The caller supplied a plan."
+    reason: str
+
+
+async def declare(agent: Agent, turn: Turn, state: object) -> dict[str, Any]:
+    journal, halt = turn.journal, None
+    if journal.dispatch and journal.end:
+        choice = _Choice("switch", journal.dispatch["ranking"], f"{journal.dispatch['mode']} did not complete.")
+        mode = next_mode(journal, agent.limits) or choice.ranking[-1]
     else:
         try:
-            prompt = agent.prompt(turn, "declare", agent.tools, examples=agent.examples)
-            ranking, reason = await agent.models.ask(turn, Question("declare", prompt, _SCHEMA), _read)
-            chosen_by = "model"
+            choice = await _choose(agent, turn)
         except (Faults, Halt) as error:
             halt = error if isinstance(error, Halt) else None
-            chosen_by, ranking = "default", ["sequential"]
             reason = f"The declaration was unusable ({error}), so the task goes to sequential."
+            choice = _Choice("default", ["sequential"], reason)
+        mode = choice.ranking[0]
     event = DispatchEvent(
         type="dispatch",
         id=uuid.uuid4().hex,
-        mode=ranking[0],
-        chosen_by=chosen_by,
-        ranking=ranking,
-        reason=reason,
+        mode=mode,
+        chosen_by=choice.chosen_by,
+        ranking=choice.ranking,
+        reason=choice.reason,
     )
     turn.record(event)
     if halt:
         # The planner would meet the same dead server or empty budget.
-        turn.record(EndEvent(type="end", status=halt.status, error=halt.error, answer=None))
+        turn.end(halt)
     return {"dispatches": [dispatch_entry(event, "running", None)]}
+
+
+async def _choose(agent: Agent, turn: Turn) -> _Choice:
+    start, router = turn.journal.turn, agent.router
+    if start["mode"]:
+        return _Choice("caller", [start["mode"]], "The caller chose the mode.")
+    if start["supplied"] is not None:
+        return _Choice("caller", ["predefined"], "The caller supplied a plan.")
+    if router is None:
+        return _Choice("model", *await _declaration(agent, turn))
+    signal, reason = {}, "The router ranked the modes."
+    if getattr(router, "uses_declaration", False):
+        with suppress(Faults):
+            ranking, _ = await _declaration(agent, turn)
+            signal, reason = (
+                {"declared": ranking[0]},
+                f"The model declared {ranking[0]}, and the router ranked the modes.",
+            )
+    ranking = list(await in_thread(partial(router.rank, start["task"], **signal)))
+    if not ranking or not set(ranking) <= set(MODES):
+        raise SetupError(f"The router's rank() must give modes, best first, not {ranking!r}.")
+    return _Choice("router", list(dict.fromkeys(ranking)), reason)
+
+
+async def _declaration(agent: Agent, turn: Turn) -> tuple[list[Mode], str]:
+    prompt = agent.prompt(turn, "declare", agent.tools, examples=agent.examples)
+    return await agent.models.ask(turn, Question("declare", prompt, _SCHEMA), _read)
 
 
 def _read(said: dict[str, Any]) -> tuple[list[Mode], str]:

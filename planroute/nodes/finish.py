@@ -1,4 +1,4 @@
-"""Close the turn: write the reply, and derive every output from the ledger."""
+"""Close the turn with its reply and outputs, all from the ledger; or send it back for another mode."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from planroute.models.conversation import FOUND
 from planroute.nodes.agent import Agent
 from planroute.nodes.executor import lookup_in
 from planroute.nodes.replies import structured_reply, written_reply
+from planroute.nodes.switching import next_mode
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.events import EndEvent
 from planroute.state.graph import dispatch_entry
@@ -23,6 +24,9 @@ _FOUND_CHARS = 4000
 async def finish(agent: Agent, turn: Turn, state: object) -> dict[str, Any]:
     journal, update = turn.journal, {}
     assert journal.end and journal.dispatch
+    if next_mode(journal, agent.limits):
+        ended = dispatch_entry(journal.dispatch, journal.end["status"], journal.end["error"])
+        return {"dispatches": [ended]}
     try:
         if journal.end["status"] != "completed":
             reply = AIMessage(_unfinished_reply(journal, journal.end))
@@ -32,8 +36,7 @@ async def finish(agent: Agent, turn: Turn, state: object) -> dict[str, Any]:
         else:
             reply = await _completed_reply(agent, turn, journal.end)
     except Halt as halt:
-        end = turn.record(EndEvent(type="end", status=halt.status, error=halt.error, answer=None))
-        reply = AIMessage(_unfinished_reply(journal, end))
+        reply = AIMessage(_unfinished_reply(journal, turn.end(halt)))
     status, error = journal.end["status"], journal.end["error"]
     if found := history(journal.real_steps, _FOUND_CHARS):
         reply.response_metadata[FOUND] = found
@@ -69,6 +72,9 @@ async def _completed_reply(agent: Agent, turn: Turn, end: EndEvent) -> AIMessage
                 return AIMessage(account(journal))
     if text:
         reply = AIMessage(text)
+    elif not journal.turn["task"] and journal.turn["supplied"] is not None:
+        # A plan that was run with no task has nobody to word a reply for.
+        reply = AIMessage(account(journal))
     else:
         reply = await written_reply(agent, turn, "reply", journal.real_steps, stream=not notes)
     if missing := [note for note in notes if note not in reply.text]:

@@ -65,7 +65,7 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
             raise Halt("failed", f"{where}; the replanner gave up: {note}")
     if revision and not revision.steps and scope.ran_whole:
         return turn.complete()
-    if revision:
+    if revision and (scope.failure or revision.steps != [record.step for record in scope.open]):
         if turn.journal.spent.replans >= agent.limits.max_replans:
             turn.exhausted("max_replans", where)
         drafts.adopt(turn, revision, "model")

@@ -19,7 +19,9 @@ from planroute.tools.schemas import mismatches, retyped
 async def written_reply(
     agent: Agent, turn: Turn, role: Role, steps: Sequence[StepRecord], *, stream: bool = False
 ) -> AIMessage:
-    prompt = agent.prompt(turn, "reply", history=history(steps), changed=turn.journal.changes, structured=False)
+    prompt = agent.prompt(
+        turn, "reply", attempts=role != "reply", history=history(steps), changed=turn.journal.changes, structured=False
+    )
     try:
         reply = await agent.models.say(turn, Question(role, prompt, stream=stream))
         if text := servers.text_of(reply):

@@ -28,7 +28,10 @@ def _schema(text: Schema) -> Schema:
 
 async def rubric(agent: Agent, turn: Turn, state: object) -> None:
     question = Question(
-        "rubric", agent.prompt(turn, "rubric"), _schema(drafts.TEXT), exact=lambda: _schema(grammar.SENTENCE)
+        "rubric",
+        agent.prompt(turn, "rubric", attempts=False),
+        _schema(drafts.TEXT),
+        exact=lambda: _schema(grammar.SENTENCE),
     )
     try:
         criteria = await agent.models.ask(turn, question, _read)

@@ -136,6 +136,7 @@ async def await_parents(turn: Turn) -> None:
             "failed",
             "the enclosing graph has stored no checkpoint, so a crash could repeat a write; "
             'run it with durability="sync" or "async", not "exit"',
+            final=True,
         ) from None
     turn.invocation.anchored = True
 

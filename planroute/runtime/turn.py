@@ -15,6 +15,7 @@ from planroute.runtime.threads import in_thread
 from planroute.state import events as ev
 from planroute.state.journal import Journal
 from planroute.state.limits import Limits
+from planroute.state.values import excerpt
 
 E = TypeVar("E", bound=ev.Event)
 
@@ -27,15 +28,19 @@ class Halt(Exception):
 
     priority = 1
 
-    def __init__(self, status: ev.Status, error: str, answer: str | None = None) -> None:
+    def __init__(self, status: ev.Status, error: str, answer: str | None = None, *, final: bool = False) -> None:
         super().__init__(error)
-        self.status, self.error, self.answer = status, error, answer
+        self.status, self.error, self.answer, self.final = status, error, answer, final
 
 
 class Pause(Exception):
     """Ends the node, so that its events are stored. It runs again, and finds them in the journal."""
 
     priority = 2
+
+
+class Stopped(BaseException):
+    """Ends a run whose caller has gone. It is no Exception, so that nothing takes it for a failed step."""
 
 
 @dataclass
@@ -57,6 +62,7 @@ class Invocation:
     """The checkpoint namespace of the top graph."""
     first_step: tuple[str, int] | None = None
     anchored: bool = False
+    stopped: bool = False
     model_calls_running: int = 0
     slots: asyncio.Semaphore | None = None
     _known: set[int] = field(default_factory=set)
@@ -118,10 +124,20 @@ class Turn:
         if decision := self.journal.find("decision", key):
             return decision["answer"]
         if not self.invocation.durable:
-            raise Halt("failed", f"the run has to ask a person, and cannot pause without a checkpointer: {ask}")
+            raise Halt(
+                "failed",
+                f"the run has to ask a person, and cannot pause without a checkpointer: {excerpt(ask)}",
+                final=True,
+            )
         if key not in self.journal.questions:
             self.record(ev.QuestionEvent(type="question", key=key, about=about, ask=ask))
         raise Pause
+
+    def end(self, halt: Halt) -> ev.EndEvent:
+        event = ev.EndEvent(type="end", status=halt.status, error=halt.error, answer=halt.answer)
+        if halt.final:
+            event["final"] = True
+        return self.record(event)
 
     def complete(self, answer: str | None = None) -> str:
         """End the dispatch as completed, and give the outcome that leaves the mode."""
@@ -135,6 +151,9 @@ class Turn:
 
     def check_budget(self, kind: Literal["tool", "model"], where: str) -> None:
         """Halt unless the turn can afford one more call of this kind."""
+        if self.invocation.stopped:
+            self.save_changes()
+            raise Stopped
         spent, limits = self.journal.spent, self.limits
         if spent.seconds + time() - self.journal.last_at > limits.max_seconds:
             self.exhausted("max_seconds", where)

@@ -13,6 +13,7 @@ from planroute.state.plan import Mode
 LEDGER_VERSION = 1
 
 Status = Literal["completed", "failed", "invalid", "exhausted", "rejected", "needs_input", "running"]
+ChosenBy = Literal["model", "router", "caller", "default", "switch"]
 Effect = Literal["read", "idempotent", "write"]
 
 
@@ -74,7 +75,7 @@ class DispatchEvent(_Event):
     type: Literal["dispatch"]
     id: str
     mode: Mode
-    chosen_by: Literal["model", "caller", "default"]
+    chosen_by: ChosenBy
     ranking: list[Mode]
     reason: str
 
@@ -299,6 +300,8 @@ class EndEvent(_Event):
     status: Status
     error: str | None
     answer: str | None
+    final: NotRequired[bool]
+    """The cause is one that no other mode would get past."""
 
 
 Event = (

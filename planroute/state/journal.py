@@ -7,7 +7,7 @@ from typing import Any
 
 from planroute.state import events as ev
 from planroute.state.errors import SetupError
-from planroute.state.plan import Plan, Split
+from planroute.state.plan import Mode, Plan, Split
 from planroute.state.scope import CallRecord, Scope, StepRecord
 from planroute.state.values import canonical
 
@@ -22,6 +22,15 @@ class Spent:
     seconds: float = 0.0
 
 
+@dataclass
+class Attempt:
+    """A dispatch of this turn that gave way to another."""
+
+    mode: Mode
+    error: str | None
+    steps: list[StepRecord]
+
+
 class Journal:
     turn: ev.TurnEvent
 
@@ -34,6 +43,7 @@ class Journal:
         """Those that have no answer yet."""
         self.unfinished: list[Journal] = []
         self.dispatch: ev.DispatchEvent | None = None
+        self.attempts: list[Attempt] = []
         self._keyed: dict[tuple[str, str], ev.Event] = {}
         self._steps: dict[str, tuple[Scope, StepRecord]] = {}
         self._writes: dict[tuple[str, str], tuple[int, ev.ResultEvent]] = {}
@@ -45,6 +55,7 @@ class Journal:
 
     def _start_dispatch(self) -> None:
         self.scopes: dict[str, Scope] = {}
+        self._planned: list[tuple[Scope, StepRecord]] = []
         self.reviewed = 0
         """How many ended steps the replanner has seen."""
         self.approaches: list[str] = []
@@ -61,16 +72,20 @@ class Journal:
     @property
     def real_steps(self) -> list[StepRecord]:
         """Every step that has ended, but for those of losing candidates."""
+        return [*(record for attempt in self.attempts for record in attempt.steps), *self._dispatch_steps()]
+
+    def _dispatch_steps(self) -> list[StepRecord]:
         main = self.main
-        return [
-            record
-            for scope, record in self._steps.values()
-            if record.end and (scope is main or "candidate" not in scope.event)
-        ]
+        return [r for scope, r in self._planned if r.end and (scope is main or "candidate" not in scope.event)]
 
     @property
     def outputs(self) -> dict[str, Any]:
-        return {record.place["step"]: record.value for record in self.real_steps if record.status == "done"}
+        """The results by step id. One from before a switch has its mode in front if the id came up again."""
+        outputs = {record.place["step"]: record.value for record in self._dispatch_steps() if record.status == "done"}
+        for attempt in reversed(self.attempts):
+            done = {record.place["step"]: record.value for record in attempt.steps if record.status == "done"}
+            outputs = {f"{attempt.mode}/{name}" if name in outputs else name: v for name, v in done.items()} | outputs
+        return outputs
 
     @property
     def changes(self) -> list[CallRecord]:
@@ -121,6 +136,8 @@ class Journal:
                 self.unfinished.append(Journal(event["events"]))
                 self._writes.update({what: (0, done) for what, (_, done) in self.unfinished[-1]._writes.items()})
             case "dispatch":
+                if self.dispatch and self.end:
+                    self.attempts.append(Attempt(self.dispatch["mode"], self.end["error"], self._dispatch_steps()))
                 self._start_dispatch()
                 self.dispatch = event
                 self._edition += 1
@@ -169,6 +186,7 @@ class Journal:
         else:
             scope = self.scopes[name] = Scope(name, event, plan)
         scope.revise(event, plan, self._edition)
+        self._planned += [(scope, record) for record in scope.steps]
         self._steps.update((record.place["key"], (scope, record)) for record in scope.steps)
 
     def _add_call(self, event: ev.CallEvent) -> None:

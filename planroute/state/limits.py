@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from planroute.state.errors import SetupError
 
-_MAY_BE_ZERO = {"max_tool_calls", "max_model_calls", "max_replans", "max_repairs"}
+_MAY_BE_ZERO = {"max_tool_calls", "max_model_calls", "max_replans", "max_repairs", "max_switches"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +23,8 @@ class Limits:
     """Running time, without pauses. Checked before each call."""
     max_replans: int = 5
     """Revisions of a plan by a model."""
+    max_switches: int = 1
+    """Times that a declared mode which has failed gives way to the next in the ranking."""
     max_repairs: int = 2
     """Times that one faulty reply goes back to the model."""
     max_depth: int = 3

@@ -188,6 +188,7 @@ def _settled(turn: Turn, call: ev.CallEvent, doubt: ev.ResultEvent) -> ev.Result
             "failed",
             f"step {call['step']}: {call['tool']} is in doubt ({cause}): it may or may not have taken effect, "
             "and without a checkpointer the run cannot pause to ask",
+            final=True,
         )
     ask = {"kind": "in_doubt", **_shown(call), "cause": cause, "idempotency_key": call["id"]}
     answer = turn.answer(f"{call['key']}?doubt", "in_doubt", ask)

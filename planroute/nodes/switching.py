@@ -1,0 +1,20 @@
+"""When a declared mode fails, the turn goes on in the next mode of the ranking."""
+
+from planroute.state.journal import Journal
+from planroute.state.limits import Limits
+from planroute.state.plan import Mode
+
+
+def next_mode(journal: Journal, limits: Limits) -> Mode | None:
+    """The mode to switch to, if the dispatch that has ended calls for one."""
+    assert journal.dispatch and journal.end
+    if journal.end["status"] not in ("failed", "invalid") or journal.end.get("final"):
+        return None
+    if len(journal.attempts) >= limits.max_switches:
+        return None
+    # What became of a write in doubt is a person's word, and a new plan must not second-guess it.
+    if any(record.result and "by" in record.result for record in journal.calls.values()):
+        return None
+    # A forced mode and a supplied plan have a ranking of one.
+    ranking = journal.dispatch["ranking"]
+    return next(iter(ranking[ranking.index(journal.dispatch["mode"]) + 1 :]), None)
