@@ -2,18 +2,22 @@
 
 from typing import Any
 
+from planroute.audit.forms.ledger import from_journal
+from planroute.audit.rules import generic
+from planroute.audit.run import audit
 from planroute.state.journal import Journal
 
 
 def turn_report(journal: Journal) -> dict[str, Any]:
-    spent = journal.spent
+    trace, spent = from_journal(journal), journal.spent
     return {
-        "mode": journal.dispatch["mode"] if journal.dispatch else None,
-        "status": journal.end["status"] if journal.end else "running",
+        "mode": trace.mode,
+        "status": trace.status,
         "model_calls": spent.model_calls,
         "tool_calls": spent.tool_calls,
         "input_tokens": spent.input_tokens,
         "output_tokens": spent.output_tokens,
         "replans": spent.replans,
         "seconds": round(spent.seconds, 3),
+        **audit(trace, generic.rules).metrics,
     }

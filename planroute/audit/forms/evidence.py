@@ -1,0 +1,174 @@
+"""What a ledger shows of one step. Its arguments are worked out anew from the plan, not taken on trust."""
+
+import re
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from planroute.audit.trace import Evidence, Step
+from planroute.state import events as ev
+from planroute.state.journal import Journal
+from planroute.state.scope import Scope, StepRecord
+from planroute.state.values import decoded, excerpt, parsed
+from planroute.tools.references import resolve
+
+# What follows a call step's key: the item, the fallback, the retry.
+_TRY = re.compile(r"(?:\[(?P<item>\d{1,9})\])?(?P<fallback>\|fallback)?(?:\+\d+)?")
+_FAILED_CHECKS = {"mismatch", "refused", "default", "fallback"}
+_UNKNOWN = object()
+
+
+@dataclass
+class Witness:
+    journal: Journal
+    plan: ev.PlanEvent
+    scope: Scope
+    record: StepRecord
+    step: Step
+
+    def hear(self, events: list[Any], index: dict[int, int]) -> None:
+        """Fill the step in from its events. `index` numbers the calls that count as actions."""
+        step, record = self.step, self.record
+        step.notes += filter(None, map(_note, events))
+        if step.excused:
+            return
+        only_rehearsed = any(event["type"] == "call" and id(event) not in index for event in events)
+        if self.journal.end is None and (record.end is None or only_rehearsed):
+            step.excused = "pending"
+        elif self._was_not_due(events):
+            step.excused = "not_due"
+        elif events:
+            made = [event for event in events if id(event) in index]
+            evidence = step.evidence = Evidence(
+                done=record.status == "done",
+                actions=sorted(index[id(event)] for event in made),
+                idle=bool(record.end and record.end.get("unchanged")),
+                clean=not any(event["type"] in _FAILED_CHECKS for event in events),
+                fallback=bool(record.end and "fallback" in record.end),
+            )
+            if step.kind == "call":
+                self._check_calls(made, evidence)
+                self._count_unmade(events, evidence)
+                self._check_results(events, made, evidence)
+
+    def _was_not_due(self, events: list[Any]) -> bool:
+        """The plan itself said so, by `when` or with no item. A worker's "not needed" is no such excuse."""
+        record = self.record
+        idle = record.status == "skipped" or (record.status == "done" and self._items == [])
+        return idle and all(event["type"] == "step" for event in events)
+
+    def _check_calls(self, made: list[Any], evidence: Evidence) -> None:
+        items = set()
+        for call in made:
+            attempt = self._attempt(call)
+            items.add(attempt["item"])
+            tool, declared = self._declared(attempt)
+            result = self.journal.calls[call["key"]].result if call["type"] == "call" else None
+            before_edit = call.get("declared", call["args"])
+            sent = result.get("sent", call["args"]) if result else call["args"]
+            if sent is None:
+                self.step.notes.append(f"{call['tool']} was not reached: middleware answered in its place")
+            evidence.as_planned &= call["tool"] == tool and sent is not None
+            for name, value in declared.items():
+                planned = call["tool"] == tool and _same(self._value(value, attempt), before_edit.get(name, _UNKNOWN))
+                arrived = _agree(call["args"], sent, name)
+                unchanged = planned and _agree(before_edit, sent, name)
+                # A person's edit amends the plan. Nothing else does.
+                evidence.as_planned &= planned and arrived
+                evidence.clean &= unchanged
+                if call["type"] == "call":
+                    evidence.arguments.append((tool, name, unchanged))
+                if not unchanged and sent is not None:
+                    cause = "not as planned" if not planned else f"changed by {'a person' if arrived else 'middleware'}"
+                    self.step.notes.append(f"{name} was {cause}: {excerpt(sent.get(name), 80)}")
+        if evidence.done and self._items:
+            evidence.as_planned &= len(items) == len(self._items)
+
+    def _count_unmade(self, events: list[Any], evidence: Evidence) -> None:
+        """No argument of a call that the gate stopped has reached the tool."""
+        stopped = (event for event in events if event["type"] == "refused" or event.get("of") == "args")
+        for attempt in {found[0]: found for found in map(self._attempt, stopped)}.values():
+            tool, declared = self._declared(attempt)
+            evidence.arguments += [(tool, name, False) for name in declared]
+
+    def _check_results(self, events: list[Any], made: list[Any], evidence: Evidence) -> None:
+        step = self.record.step
+        misfits = {self._attempt(e)[0] for e in events if e["type"] == "default" or e.get("of") == "result"}
+        for call in made:
+            result = self.journal.calls[call["key"]].result if call["type"] == "call" else None
+            if not result or result["outcome"] != "ok" or "by" in result:
+                continue
+            fits = self._attempt(call)[0] not in misfits and "error" not in result
+            if not fits or step.defaults or (call.get("typed") if step.expect is None else step.expect):
+                evidence.results.append((call["tool"], fits))
+
+    def _attempt(self, event: Any) -> re.Match[str]:
+        found = _TRY.match(event["key"].removeprefix(self.record.place["key"]))
+        assert found
+        return found
+
+    def _declared(self, attempt: re.Match[str]) -> tuple[str, dict[str, Any]]:
+        step = self.record.step
+        call = step.fallback if attempt["fallback"] and step.fallback else step
+        return str(call.tool), call.args
+
+    @cached_property
+    def _items(self) -> list[Any] | None:
+        items = decoded(self._value(self.record.step.for_each, None))
+        return items if isinstance(items, list) else None
+
+    def _value(self, declared: Any, attempt: re.Match[str] | None) -> Any:
+        def lookup(name: str) -> Any:
+            if name == "item" and attempt and attempt["item"]:
+                return (self._items or [])[int(attempt["item"])]
+            if name in self.scope.results:
+                return self.scope.results[name].value
+            return self._clock() if name == "clock" else {"inputs": self.journal.turn["inputs"]}[name]
+
+        try:
+            return resolve(declared, lookup)
+        except LookupError:
+            return object()
+
+    def _clock(self) -> dict[str, str]:
+        # Imported here, as it loads LangGraph.
+        from planroute.tools.builtin import clock
+
+        # The step's own revision: a person's edit may have moved the clock since.
+        plan = self.plan["plan"]
+        return clock(plan["now"], plan["timezone"])
+
+
+def _agree(one: dict[str, Any], other: dict[str, Any] | None, name: str) -> bool:
+    return other is not None and bool(one.get(name, _UNKNOWN) == other.get(name, _UNKNOWN))
+
+
+def _same(declared: Any, actual: Any) -> bool:
+    """Equal, but for JSON in a string, which the executor opens where a parameter takes no string."""
+    if declared == actual:
+        return True
+    if isinstance(declared, dict) and isinstance(actual, dict):
+        return declared.keys() == actual.keys() and all(_same(declared[key], actual[key]) for key in actual)
+    if isinstance(declared, list) and isinstance(actual, list):
+        return len(declared) == len(actual) and all(map(_same, declared, actual))
+    return isinstance(declared, str) and not isinstance(opened := parsed(declared), str) and _same(opened, actual)
+
+
+def _note(event: ev.Event) -> str | None:
+    match event["type"]:
+        case "mismatch":
+            where = ".".join(filter(None, (event["of"], event["field"])))
+            return f"mismatch in {where}: expected {event['expected']}, found {event['actual']}"
+        case "refused":
+            return f"the gate refused {event['tool']}"
+        case "default":
+            return f"a default stood in for {event['field'] or 'the result'}, which was {event['actual']}"
+        case "fallback":
+            return f"{'suspended fallback' if event['suspended'] else 'fell back to'} {event['tool']}: {event['cause']}"
+        case "alert":
+            return event["message"]
+        case "reuse":
+            return f"{event['tool']} had been done already, and its result was used again"
+        case "step" if "error" in event:
+            return f"{event['status']}: {event['error']}"
+    return None

@@ -1,0 +1,68 @@
+"""Traces from a file: one as JSON, a list of them, or JSON Lines."""
+
+import json
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from pydantic_core import from_json
+
+from planroute.audit.forms import FORMS, as_trace, is_one_trace
+from planroute.audit.forms.sizes import MAX_FILE_BYTES
+from planroute.audit.trace import Trace, TraceError
+
+
+def read_traces(path: str | Path) -> list[Trace]:
+    """All traces in a file, each named by its place in it. Raises TraceError."""
+    try:
+        with Path(path).open("rb") as file:
+            return traces_in(file, str(path))
+    except OSError as error:
+        raise TraceError(f"Cannot read {path}: {error.strerror}.") from None
+
+
+def traces_in(file: BinaryIO, name: str) -> list[Trace]:
+    data = file.read(MAX_FILE_BYTES + 1)
+    if len(data) > MAX_FILE_BYTES:
+        raise TraceError(f"{name} is larger than {MAX_FILE_BYTES // 10**6} MB. Split it into several files.")
+    try:
+        values = _values(data.decode(json.detect_encoding(data)))
+    except ValueError as error:
+        raise TraceError(f"{name} is not JSON: {error}. {FORMS}") from None
+    if not values:
+        raise TraceError(f"{name} holds no trace. {FORMS}")
+    if is_one_trace(parts := [*values.values()]):
+        values = {"": parts}
+    return [_trace(value, name + (place if len(values) > 1 else "")) for place, value in values.items()]
+
+
+def _values(text: str) -> dict[str, Any]:
+    """The lines of JSON Lines, the items of a list, or else the one value, by place."""
+    # Not splitlines(): JSON strings may hold U+2028 as it is.
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    try:
+        whole = from_json(text) if lines else []
+    except ValueError as error:
+        if not str(error).startswith("trailing characters"):
+            raise
+        try:
+            from_json(lines[0][1])
+        except ValueError:
+            raise error from None
+        return {f":{number}": _line(number, line) for number, line in lines}
+    return {f"[{index}]": item for index, item in enumerate(whole)} if isinstance(whole, list) else {"": whole}
+
+
+def _line(number: int, line: str) -> Any:
+    try:
+        return from_json(line)
+    except ValueError as error:
+        raise ValueError(str(error).replace("at line 1 ", f"at line {number} ")) from None
+
+
+def _trace(value: Any, name: str) -> Trace:
+    try:
+        trace = as_trace(value)
+    except TraceError as error:
+        raise TraceError(f"{name}: {error}") from None
+    trace.name = name
+    return trace

@@ -1,0 +1,191 @@
+"""A planroute ledger as a trace: the plan as it stood at the end, and the calls that were really made."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import groupby
+from typing import Annotated, Any
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from planroute.audit.forms.evidence import Witness
+from planroute.audit.forms.sizes import MAX_DEPTH
+from planroute.audit.trace import Action, Step, Trace, TraceError
+from planroute.state import events as ev
+from planroute.state.errors import SetupError
+from planroute.state.journal import Journal
+from planroute.state.plan import Subgoal
+from planroute.state.scope import Scope, StepRecord
+from planroute.state.values import call_text
+from planroute.tools.references import references
+
+
+@dataclass
+class _Node:
+    step: Step
+    record: StepRecord
+    scope: Scope
+    plan: ev.PlanEvent
+    parts: list["_Node"] = field(default_factory=list)
+
+    @property
+    def begun(self) -> bool:
+        return bool(self.record.end or self.record.calls) or any(part.begun for part in self.parts)
+
+
+def from_ledger(events: Any) -> Trace:
+    """For a ledger from outside, which may be damaged."""
+    if not events or not isinstance(events, list):
+        raise TraceError("Its ledger is empty: the run never began.")
+    try:
+        Journal(_events().validate_python(events[:1]))  # A newer version is named before its events confuse us.
+        _events().validate_python(events, strict=True)
+        journal = Journal(events)
+        if any(event["scope"].count("/") >= MAX_DEPTH for event in journal.events if event["type"] == "plan"):
+            raise TraceError(f"The plan is nested more than {MAX_DEPTH} levels deep.")
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise TraceError(f"The ledger is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}.") from None
+    except KeyError as error:
+        raise TraceError(f"The ledger is damaged: an event refers to {error}, which it does not hold.") from None
+    except SetupError as error:
+        raise TraceError(str(error)) from None
+    return from_journal(journal)
+
+
+@cache
+def _events() -> TypeAdapter[list[ev.Event]]:
+    return TypeAdapter(list[Annotated[ev.Event, Field(discriminator="type")]])
+
+
+def from_journal(journal: Journal) -> Trace:
+    top = _tree(journal, _committed(journal))
+    leaves = {node.record.place["key"]: node for node in _leaves(top)}
+    placed: dict[str, list[Any]] = defaultdict(list)
+    made: list[Any] = []
+    for event in journal.events:
+        if key := step_key(event):
+            placed[key].append(event)
+        if event["type"] in ("call", "reuse") and _is_real(event, key in leaves):
+            made.append(event)
+    made = _in_plan_order(made, leaves, journal)
+    index = {id(event): number for number, event in enumerate(made)}
+    for key, node in leaves.items():
+        Witness(journal, node.plan, node.scope, node.record, node.step).hear(placed[key], index)
+    turn = next((event for event in journal.events if event["type"] == "turn"), None)
+    return Trace(
+        Step(parts=_steps(top)),
+        [action_of(event, journal) for event in made],
+        task=turn["task"] if turn else "",
+        mode=journal.dispatch["mode"] if journal.dispatch else None,
+        journal=journal,
+    )
+
+
+def first_plan(journal: Journal) -> Step:
+    """The plan before any revision."""
+    return Step(parts=_steps(_tree(journal, [plan for plan in _committed(journal) if not plan["revision"]])))
+
+
+def step_key(event: Any) -> str:
+    """The key of the step in whose name something happened, if it happened in one's."""
+    return f"{event['plan']}:{event['step'].rpartition('/')[2]}" if "plan" in event and "step" in event else ""
+
+
+def action_of(event: ev.CallEvent | ev.ReuseEvent, journal: Journal) -> Action:
+    action = Action(event["tool"], event["args"], key=event["key"])
+    if event["type"] == "reuse":
+        action.result = event["value"]
+    elif result := journal.calls[event["key"]].result:
+        action.args = result.get("sent") or action.args
+        action.result, action.failed = result.get("error", result.get("value")), result["outcome"] != "ok"
+    else:
+        action.failed = True
+    return action
+
+
+def step_of(record: StepRecord) -> Step:
+    declared = record.step
+    text = call_text(declared.tool, declared.args) if declared.tool else str(declared.goal)
+    return Step(text, id=record.place["step"], kind="call" if declared.tool else "goal", tools=(*declared.tool_names,))
+
+
+def _is_real(event: Any, in_plan: bool) -> bool:
+    """Not a loser's call, a change to a fork, or the settling of what an earlier turn left in doubt."""
+    if event.get("fork") and event["effect"] != "read":
+        return False
+    return in_plan or not ("candidate" in event or event["plan"] == "unfinished")
+
+
+def _committed(journal: Journal) -> list[ev.PlanEvent]:
+    """The plans that the turn set out to follow. Of search's, that is the winner's, or its replay."""
+    plans: list[ev.PlanEvent] = []
+    rivals: list[ev.PlanEvent] = []
+    winner = None
+    for event in journal.events:
+        if event["type"] == "dispatch":
+            rivals, winner = [], None
+        elif event["type"] == "winner":
+            winner = event["candidate"]
+            plans += [plan for plan in rivals if plan["candidate"] == winner]
+        elif event["type"] == "plan" and event.get("candidate", winner) != winner:
+            rivals.append(event)
+        elif event["type"] == "plan":
+            if event["source"] == "candidate":
+                plans = [plan for plan in plans if plan not in rivals]
+            plans.append(event)
+    return plans
+
+
+def _tree(journal: Journal, plans: list[ev.PlanEvent]) -> list[_Node]:
+    top: list[_Node] = []
+    by_path: dict[str, _Node] = {}
+    for event in plans:
+        parent = by_path.get(event["scope"]) if "candidate" not in event else None
+        found = (journal.step(f"{event['id']}:{step['id']}") for step in event["plan"]["steps"])
+        new = [_Node(step_of(record), record, scope, event) for scope, record in found]
+        siblings = parent.parts if parent else top
+        again = {node.record.step.id: node.record.step for node in new}
+        siblings[:] = [old for old in siblings if old.begun or again.get(old.record.step.id) != old.record.step]
+        _drop_what_is_left(siblings)
+        siblings += new
+        for node in new:
+            node.step.revision, by_path[node.step.id] = event["revision"], node
+    return top
+
+
+def _drop_what_is_left(nodes: list[_Node]) -> None:
+    for node in _leaves(nodes):
+        if not node.begun:
+            node.step.excused = "dropped"
+
+
+def _leaves(nodes: list[_Node]) -> list[_Node]:
+    return [leaf for node in nodes for leaf in _leaves(node.parts) or [node]]
+
+
+def _steps(nodes: list[_Node]) -> list[Step]:
+    for node in nodes:
+        node.step.parts = _steps(node.parts)
+    return [node.step for node in nodes]
+
+
+def _in_plan_order(made: list[Any], leaves: dict[str, _Node], journal: Journal) -> list[Any]:
+    """Reads with no change between them may race, so they are put as declared, unless one ran ahead of its inputs."""
+    rank = {key: number for number, key in enumerate(leaves)}
+    when = {id(event): number for number, event in enumerate(journal.events)}
+    ready = {key: max((when[id(end)] for end in _awaited(node)), default=0) for key, node in leaves.items()}
+    ordered = []
+    for racing, group in groupby(made, lambda call: call.get("effect") == "read" and step_key(call) in rank):
+        calls = [*group]
+        if racing and all(when[id(call)] > ready[step_key(call)] for call in calls):
+            calls.sort(key=lambda call: rank[step_key(call)])
+        ordered += calls
+    return ordered
+
+
+def _awaited(node: _Node) -> list[ev.StepEvent]:
+    step = node.record.step
+    names = [reference.root for reference, _, _ in references([step.args, step.goal, step.for_each, step.when])]
+    names += step.needs if isinstance(step, Subgoal) else []
+    return [record.end for name in names if (record := node.scope.results.get(name)) and record.end]

@@ -1,0 +1,74 @@
+"""Two scores from 0 to 3 by a model: how good the plan is, and how closely it was followed."""
+
+from dataclasses import replace
+from typing import Any, cast
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import HumanMessage, SystemMessage
+
+from planroute.audit.forms.ledger import first_plan
+from planroute.audit.rendering import render
+from planroute.audit.run import Audit, Judgement
+from planroute.audit.summary import JUDGED
+from planroute.audit.trace import Step, Trace
+from planroute.models.asking import Models, Question
+from planroute.models.load import load_model
+from planroute.runtime.threads import all_of, run_blocking
+from planroute.runtime.turn import Halt, Invocation, Turn
+from planroute.state.errors import Faults
+from planroute.state.events import ResumeEvent
+from planroute.state.limits import Limits
+from planroute.state.values import excerpt, object_schema
+
+_SCORES = (0, 1, 2, 3)
+_SCHEMA = object_schema("verdict", reason={"type": "string"}, score={"type": "integer", "enum": [*_SCORES]})
+_ACTIONS_CHARS = 24_000
+
+
+def judge(run: Audit, model: str | BaseChatModel) -> Audit:
+    """The audit with `judged_plan_quality` and `judged_adherence`. With no plan, no model is asked."""
+    return run_blocking(_judged(run, model, sync=True))
+
+
+async def ajudge(run: Audit, model: str | BaseChatModel) -> Audit:
+    """Like `judge`."""
+    return await _judged(run, model, sync=False)
+
+
+async def _judged(run: Audit, model: str | BaseChatModel, *, sync: bool) -> Audit:
+    if not run.steps:
+        return replace(run, judged=dict.fromkeys(JUDGED, Judgement(None, "There is no plan.")))
+    models = Models(load_model(model) if isinstance(model, str) else model)
+    # A turn outside any graph, so that a judge is asked, and its reply repaired, as every other role's is.
+    turn = Turn(Invocation(cast(Any, None), {}, sync=sync, durable=False), {}, Limits(), resumed=True)
+    turn.record(ResumeEvent(type="resume"))
+    scores = await all_of(_ask(models, turn, prompt) for prompt in _prompts(run.trace))
+    return replace(run, judged=dict(zip(JUDGED, scores, strict=True)))
+
+
+def _prompts(trace: Trace) -> tuple[str, str]:
+    # A revision would tell the judge of quality how the run went.
+    first = first_plan(trace.journal) if trace.journal else _unrevised(trace.plan)
+    room = max(60, _ACTIONS_CHARS // (2 * len(trace.actions) or 1))
+    return (
+        render("quality", task=trace.task, plan=first),
+        render("adherence", task=trace.task, plan=trace.plan, actions=trace.actions, room=room),
+    )
+
+
+def _unrevised(plan: Step) -> Step:
+    return replace(plan, parts=[replace(step, excused=None) for step in plan.parts if not step.revision])
+
+
+async def _ask(models: Models, turn: Turn, prompt: str) -> Judgement:
+    question = Question("judge", [SystemMessage(render("judge")), HumanMessage(prompt)], _SCHEMA)
+    try:
+        return await models.ask(turn, question, _judgement)
+    except (Faults, Halt) as error:
+        return Judgement(None, f"The judge gave no score: {error}")
+
+
+def _judgement(said: dict[str, Any]) -> Judgement:
+    if (score := str(said.get("score")).removesuffix(".0")) not in map(str, _SCORES):
+        raise Faults('"score" must be 0, 1, 2 or 3')
+    return Judgement(int(score), excerpt(said.get("reason") or "", 1000))

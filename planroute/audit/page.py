@@ -1,0 +1,112 @@
+"""What the HTML report shows. How it looks is in the templates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from planroute.audit.forms.ledger import action_of, step_of
+from planroute.audit.metrics import HEALTHY
+from planroute.audit.rendering import render
+from planroute.audit.run import Audit
+from planroute.audit.structure import Finding
+from planroute.audit.summary import Summary
+from planroute.audit.timeline import Bar, Timeline, timeline_of
+from planroute.audit.trace import Action, Step
+from planroute.state import events as ev
+from planroute.state.journal import Journal, candidate_scope
+
+MAX_RUNS_SHOWN = 50
+
+
+@dataclass
+class Done:
+    action: Action
+    bar: Bar | None
+    number: int | None = None
+
+
+@dataclass
+class Row:
+    step: Step
+    depth: int = 0
+    fate: str | None = None
+    """None for a group."""
+    done: list[Done] = field(default_factory=list)
+    opens_revision: bool = False
+
+
+@dataclass
+class Candidate:
+    end: ev.CandidateEvent
+    approach: str
+    score: ev.ScoreEvent | None
+    rows: list[Row]
+
+
+@dataclass
+class RunView:
+    audit: Audit
+    timeline: Timeline
+    rows: list[Row]
+    unplanned: list[Done]
+    candidates: list[Candidate]
+    remarks: list[str]
+
+
+def run_page(run: Audit, whole_page: bool) -> str:
+    return render("run.html", view=_view(run), healthy=HEALTHY, whole_page=whole_page)
+
+
+def summary_page(summary: Summary, whole_page: bool) -> str:
+    worst_first = sorted(summary.runs, key=lambda run: (run.structure != "broken", run.adherence == 1))
+    views = [*map(_view, worst_first[:MAX_RUNS_SHOWN])]
+    return render("runs.html", summary=summary, views=views, healthy=HEALTHY, whole_page=whole_page)
+
+
+def _view(run: Audit) -> RunView:
+    trace, timeline = run.trace, timeline_of(run.trace)
+    done = [Done(each, timeline.calls.get(each.key or str(i)), i + 1) for i, each in enumerate(trace.actions)]
+    rows = [*_rows(trace.plan, {found.step: found for found in run.steps}, done, 0)]
+    shown = {each.number for row in rows for each in row.done}
+    unplanned, journal = [each for each in done if each.number not in shown], trace.journal
+    candidates, remarks = (_candidates(journal, timeline), [*_remarks(journal)]) if journal else ([], [])
+    return RunView(run, timeline, rows, unplanned, candidates, remarks)
+
+
+def _rows(group: Step, findings: dict[Step, Finding], done: list[Done], depth: int) -> Iterator[Row]:
+    revision = 0
+    for step in group.parts:
+        row = Row(step, depth, opens_revision=step.revision > revision)
+        revision = max(revision, step.revision)
+        if found := findings.get(step):
+            matched = [] if found.action is None else [found.action]
+            row.fate, row.done = found.fate, [done[i] for i in (step.evidence.actions if step.evidence else matched)]
+        yield row
+        yield from _rows(step, findings, done, depth + 1)
+
+
+def _candidates(journal: Journal, timeline: Timeline) -> list[Candidate]:
+    scores = {event["candidate"]: event for event in journal.events if event["type"] == "score"}
+    approaches, found = dict(enumerate(journal.approaches, 1)), []
+    for number, end in sorted(journal.candidates.items()):
+        scope, rows = journal.scopes.get(candidate_scope(number)), []
+        for record in scope.steps if scope else ():
+            calls = [Done(action_of(c.call, journal), timeline.calls.get(c.call["key"])) for c in record.calls]
+            rows.append(Row(step_of(record), 1, "not_run" if record.status == "open" else record.status, calls))
+        found.append(Candidate(end, approaches.get(number, ""), scores.get(number), rows))
+    return found
+
+
+def _remarks(journal: Journal) -> Iterator[str]:
+    """What happened to the turn as a whole."""
+    for event in journal.events:
+        match event["type"]:
+            case "unfinished":
+                yield "An earlier turn on this thread never ended. Its steps are not counted here."
+            case "dispatch" if event["chosen_by"] != "caller":
+                yield f"Dispatched to {event['mode']}: {event['reason']}"
+            case "faults":
+                yield f"A reply of the role {event['role']} did not pass its check: {'; '.join(event['faults'])}"
+            case "review" if event["decision"] != "continue" and event["note"]:
+                yield f"The replanner decided to {event['decision'].replace('_', ' ')}: {event['note']}"
+            case "decision" if isinstance(event["answer"], dict) and "decision" in event["answer"]:
+                yield f"A person decided: {event['answer']['decision']}"

@@ -1,0 +1,221 @@
+"""Rules for any tools. A step matches a call if the verbs agree, they share a target, and no literal conflicts."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from itertools import chain
+
+from planroute.audit.rules import vocabulary as known
+from planroute.audit.rules.literals import Literals, conflict, in_arguments, in_text
+from planroute.audit.rules.phrases import SMALL, Clause, clauses, in_turn, scalars, stem, stems, verb_of
+from planroute.audit.trace import Action, Step
+
+Words = frozenset[str]
+
+_NOTHING: Words = frozenset()
+_IDENTIFIER = re.compile(r"\b[a-z]+(?:_\w+|[A-Z]\w+)\b(?!\.\w)")
+_BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+_PRONOUN = re.compile(r"\b(?:it|its|them|their|him|her|his)\b")
+
+
+def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[list[int] | None]:
+    done = [_Done(action) for action in actions]
+    wanted = {step: _wants(step) for step in steps if not _tools_decide(step)}
+    fits = _without_better_claims({want: _fitting(want, done) for want in chain(*wanted.values())}, done)
+    found: list[list[int] | None] = []
+    for step in steps:
+        if step not in wanted:
+            found.append([i for i, each in enumerate(actions) if each.tool in step.tools] if step.tools else None)
+        else:
+            fitting = in_turn(fits[want] for want in wanted[step] if fits[want] or not want.mental)
+            found.append([] if fitting is None and step.tools else fitting)
+    return found
+
+
+def _tools_decide(step: Step) -> bool:
+    """A worker's own call of a tool that the plan gave it needs no reading, unless it left the world as it was."""
+    return step.evidence is not None and not step.evidence.idle
+
+
+@dataclass(frozen=True, eq=False)
+class _Want:
+    """One clause of a step."""
+
+    verbs: Words
+    intents: Words
+    words: Words
+    nouns: Words
+    """The words that are neither vague nor names."""
+    object: str
+    literals: Literals
+    tools: Words
+    """Identifiers, which may be tools' names."""
+    names_tool: bool
+    mental: bool
+
+
+def _wants(step: Step) -> tuple[_Want, ...]:
+    found = [_want(clause, step.text) for clause in clauses(step.text, known.VERBS)]
+    real = [want for want in found if not want.mental]
+    # Beside a change, looking is a means or a check: "find and delete the file", "save it and verify".
+    changes = [want for want in real if not want.intents & {"read", "go"}]
+    return tuple(changes or real[:1] or [want for want in found if want.intents & known.MENTAL][-1:])
+
+
+def _want(clause: Clause, whole: str) -> _Want:
+    verb, text = clause
+    words = _words(text) - _words(verb)
+    if words <= known.VAGUE or _PRONOUN.search(text):
+        text, words = whole, _words(whole) - _words(verb)
+    literals = in_text(text)
+    verbs, intents = _meaning(verb, [word for word in stems(clause.text)[1:] if word not in SMALL][:2])
+    nouns = frozenset(word for word in words - known.VAGUE - literals.names if not word.isdigit())
+    mental = (
+        bool(intents & known.MENTAL)
+        or (verb in known.LOOKING and words <= known.VAGUE)
+        or (verb in known.TELLING and "user" in words and not words & known.CHANNELS)
+        or (verb in known.WRITING and bool(words - known.VAGUE) and words <= known.REPLIES | {"user"})
+    )
+    tools = frozenset(name.lower() for name in _IDENTIFIER.findall(clause.text))
+    names_tool = verb in tools or (bool(tools) and verb in ("call", "invoke"))
+    return _Want(verbs, intents, words, nouns, _object(clause.text), literals, tools, names_tool, mental)
+
+
+def _meaning(verb: str, following: list[str]) -> tuple[Words, Words]:
+    """A verb's stem and intents, or after a light verb also those of the noun that says what is done."""
+    verbs = [verb]
+    if verb in known.LIGHT_VERBS:
+        verbs += [known.NOUN_VERBS[word] for word in following if word in known.NOUN_VERBS]
+    intents = _NOTHING.union(*(known.VERBS.get(each, ()) for each in verbs))
+    return frozenset(map(stem, verbs)), intents - known.MENTAL if verbs[1:] else intents
+
+
+def _object(phrase: str) -> str:
+    """The first word after the verb that says something."""
+    found = (known.SYNONYMS.get(word, word) for word in stems(phrase)[1:] if word.isalpha() and word not in SMALL)
+    return next((word for word in found if word not in known.VAGUE and word not in known.NOUN_VERBS), "")
+
+
+def _words(text: str) -> Words:
+    return frozenset([known.SYNONYMS.get(word, word) for word in stems(text) if word not in SMALL])
+
+
+@dataclass(frozen=True)
+class _Head:
+    """What a tool's name says, or the first word of a command."""
+
+    verbs: Words
+    intents: Words
+    nouns: Words
+    plain: bool
+    guessed: bool = False
+    """It has no verb that the rules know, and is taken for a read."""
+
+
+@lru_cache(maxsize=4096)
+def _head(name: str) -> _Head:
+    name = _BREAK.sub(" ", known.COMMANDS.get(name, name)).lower()
+    parts, first = [part for part in stems(name) if part not in SMALL] or [name], name.partition(" ")[0]
+    verbs = [known.NOUN_VERBS[part] for part in parts if part in known.NOUN_VERBS]
+    if name in known.VERBS:
+        verb = name
+    elif first in known.LIGHT_VERBS or (len(parts) == 1 and not verbs):
+        verb = first
+    else:
+        # `order_status` and `latest_order` are named for what they give, and `web_search` for what it does.
+        is_noun = not verbs or parts[-1] in _words("status details info history") or parts[0] in known.VAGUE
+        verb = "" if is_noun or (parts[0] not in known.NOUN_VERBS and verbs == ["order"]) else verbs[0]
+    roots, intents = _meaning(verb, parts[1:])
+    nouns = _words(name) - (_words(verb) if verb in known.VERBS or parts[1:] else _NOTHING)
+    if "user" in nouns:
+        nouns |= {"customer"}
+    if not intents and (not verb or len(parts) == 1):
+        return _Head(frozenset(parts[:1]), frozenset({"read"}), nouns, nouns <= known.PLAIN_NOUNS, guessed=True)
+    return _Head(roots, intents, nouns, nouns <= known.PLAIN_NOUNS)
+
+
+@lru_cache(maxsize=4096)
+def _is_wrapper(tool: str) -> bool:
+    return bool(parts := {*stems(tool)}) and parts <= known.WRAPPERS
+
+
+class _Done:
+    """An action. Its arguments are read only if some step's verb fits."""
+
+    def __init__(self, action: Action) -> None:
+        self.action, self.tool = action, action.tool.lower()
+        wrapped = _is_wrapper(action.tool) and next(iter(scalars(action.args.values())), "")
+        self.phrase = (wrapped or "").removeprefix("git ") if action.tool else action.line.strip()
+        self.head = _head(verb_of(self.phrase, known.VERBS) if self.phrase else action.tool)
+        self.intents = self.head.intents | {"run"} if wrapped else self.head.intents
+        self.cues = (self.tool, *self.head.verbs, *self.intents)
+
+    @cached_property
+    def words(self) -> Words:
+        return self.head.nouns | _words(self.phrase or " ".join(scalars(self.action.args.values())))
+
+    @cached_property
+    def object(self) -> str:
+        return _object(self.phrase)
+
+    @cached_property
+    def literals(self) -> Literals:
+        return in_text(self.phrase, of_action=True) if self.phrase else in_arguments(self.action)
+
+
+def _fitting(want: _Want, done: list[_Done]) -> list[int]:
+    # Most pairs end at the verb, so that test comes first and makes no call.
+    cues = want.tools | want.verbs | want.intents
+    return [index for index, each in enumerate(done) if not cues.isdisjoint(each.cues) and _fits(want, each)]
+
+
+def _fits(want: _Want, done: _Done) -> bool:
+    same_verb, shared = not want.verbs.isdisjoint(done.head.verbs), want.intents & done.intents
+    if done.tool not in want.tools:
+        if want.names_tool or not (same_verb or shared):
+            return False
+        if want.mental:
+            # It names an action only where the agent has a tool for it.
+            return same_verb or "compute" in shared
+        if not _same_target(want, done, same_verb, shared):
+            return False
+    return not conflict(want.literals, done.literals, want.words, done.words)
+
+
+def _same_target(want: _Want, done: _Done, same_verb: bool, shared: Words) -> bool:
+    head = done.head
+    if head.guessed and not same_verb:
+        return not want.words.isdisjoint(done.words if "query" in done.action.args else head.nouns)
+    if (
+        not done.tool
+        and want.object
+        and done.object
+        and want.object not in done.words
+        and done.object not in want.words
+    ):
+        # "Clean the pan in the sink" is not "clean plate in sink".
+        return False
+    if shared & known.SELF_EVIDENT or ("send" in shared and head.plain) or not want.nouns.isdisjoint(done.words):
+        return True
+    if want.nouns and not head.plain:
+        # "Book a flight to Paris" is not book_hotel("Paris").
+        return False
+    if not want.words.isdisjoint(done.words):
+        return True
+    if want.words <= known.VAGUE:
+        return same_verb or head.plain
+    return same_verb and (not want.nouns or done.words <= head.verbs)
+
+
+def _without_better_claims(fits: dict[_Want, list[int]], done: list[_Done]) -> dict[_Want, list[int]]:
+    """With "stock of mugs" and "stock of kettles" both in the plan, check_stock("kettle") is not for the first."""
+    best: dict[int, Words] = {}
+    for want, indexes in fits.items():
+        for index in indexes:
+            best[index] = max(best.get(index, _NOTHING), want.words & done[index].words, key=len)
+
+    def outdone(want: _Want, index: int) -> bool:
+        return want.words & done[index].words < best[index] and not want.nouns <= done[index].words
+
+    return {want: [index for index in indexes if not outdone(want, index)] for want, indexes in fits.items()}

@@ -1,0 +1,89 @@
+"""Rules for coding agents: shell commands, SWE-agent's commands, and file tools such as `str_replace_editor`."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from planroute.audit.rules.phrases import clauses, in_turn, lexicon, scalars, spelt_out, stems
+from planroute.audit.trace import Action, Step
+
+_VERBS = lexicon(
+    search="explore find grep list locate look_for search check identify investigate",
+    read="check examine explore identify inspect investigate locate look look_at open read review study view",
+    edit="add adjust apply change correct create delete edit fix implement modify patch refactor remove rename replace "
+    "update write",
+    test="check confirm execute rerun reproduce run test validate verify",
+    run="confirm execute rerun reproduce run validate verify",
+    install="install",
+    commit="commit",
+    submit="submit",
+)
+_COMMANDS = {
+    "test": r"(?:python[\d.]* (?:-m )?)?(?:pytest|unittest|tox|nosetests|\S*runtests\.py|\S*bin/test|manage\.py test)"
+    r"|(?:npm|yarn|cargo|go|make) test|run[_ ](?:the )?tests?",
+    "install": r"(?:python[\d.]* -m |uv )?(?:pip3?|npm|conda|apt(?:-get)?) install",
+    "edit": r"sed -i|(?:cat|echo|printf)\b[^|]{0,200}?(?<![\d&])>>? ?(?!/dev/)[\w./]+|git apply|tee|patch|touch|rm|mv"
+    r"|(?:edit|write|create|delete)(?:_file)?|insert|str_replace|apply_patch|multiedit",
+    "search": r"grep|rg|ag|find(?:_file)?|ls|tree|glob|git grep|search\w*|list\w*",
+    "read": r"cat|head|tail|less|nl|sed|open|view|read(?:_file)?|goto|scroll_\w+|git (?:diff|show|log|blame)",
+    "commit": r"git commit|commit",
+    "submit": r"submit|finish",
+    "run": r"python[\d.]*|node|bash|sh|make|run|\./\S+",
+}
+_COMMAND = re.compile(
+    r"\s*(?:\w+=\S+ )*(?:" + "|".join(f"(?P<{intent}>{words})" for intent, words in _COMMANDS.items()) + r")(?![\w-])",
+    re.IGNORECASE,
+)
+# Tools whose first argument is the real command.
+_CARRIER = re.compile(r"bash|shell|terminal|exec|command|editor|edit_tool|^act$|^run$", re.IGNORECASE)
+_CHAINED = re.compile(r"&&|\|\||;")
+_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:py|pyx|[jt]sx?|go|rs|java|c|cc|cpp|h|rb|sh|md|rst|txt|toml|cfg|ya?ml|json)\b")
+
+
+class _Work(NamedTuple):
+    intents: frozenset[str]
+    files: frozenset[str]
+    on_tests: bool = False
+
+
+def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[list[int] | None]:
+    done = [_done(action) for action in actions]
+    return [
+        in_turn([i for i, works in enumerate(done) if any(_fits(want, work) for work in works)] for want in wants)
+        for wants in (_wants(step.text) for step in steps)
+    ]
+
+
+def _wants(text: str) -> list[_Work]:
+    wants = []
+    for verb, clause in clauses(text, _VERBS):
+        intents, about = _VERBS.get(verb, frozenset()), stems(clause)
+        if verb in ("run", "rerun", "execute") and "test" in about and not _FILE.search(clause):
+            intents = frozenset({"test"})
+        if verb == "identify" and not {"fil", "function", "cod"} & {*about}:
+            continue  # "Identify the cause" is a thought.
+        if intents:
+            wants.append(_Work(intents, frozenset(_FILE.findall(clause)), intents == {"edit"} and "test" in about[1:4]))
+    return wants
+
+
+def _done(action: Action) -> list[_Work]:
+    """One for each command of a chain."""
+    line = spelt_out(action)
+    if action.args and _CARRIER.search(action.tool):
+        line = " ".join(scalars([action.args.get("command"), action.args]))
+    works = []
+    # After the first line comes what is written, which may mention any file.
+    for command in _CHAINED.split(line.partition("\n")[0]):
+        if found := _COMMAND.match(command):
+            paths = [*scalars(value for name, value in action.args.items() if "path" in name), command]
+            files = next(filter(None, map(_FILE.findall, paths)), [])
+            on_tests = not files or "test" in command or any("test" in path for path in paths)
+            works.append(_Work(frozenset({str(found.lastgroup)}), frozenset(files), on_tests))
+    return works
+
+
+def _fits(want: _Work, done: _Work) -> bool:
+    # SWE-agent's `edit 10:12` names no file: it acts on the one that is open.
+    same_file = not want.files or not done.files or bool(want.files & done.files)
+    return bool(want.intents & done.intents) and same_file and (done.on_tests or not want.on_tests)

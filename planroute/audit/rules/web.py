@@ -1,0 +1,85 @@
+"""Rules for browser agents: the actions of WebArena, BrowserGym and Mind2Web, and tools such as `browser_click`."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from planroute.audit.rules.phrases import clauses, in_turn, lexicon, spelt_out, words
+from planroute.audit.trace import Action, Step
+
+_VERBS = lexicon(
+    click="add apply check choose click confirm delete expand filter follow go log_in login navigate open pick press "
+    "remove save select set sign_in sort submit subscribe tap tick toggle upvote view visit",
+    type="enter fill input look_up search set type write",
+    select="choose filter pick select set sort",
+    goto="browse go goto load navigate open search view visit",
+    press="hit press submit",
+    scroll="scroll",
+    hover="hover",
+    back="go_back navigate_back",
+    stop="answer report stop",
+)
+_ACTIONS = {
+    "back": r"(?:go|navigate)[ _]back|back",
+    "goto": r"goto|go[ _]to(?:_url)?|navigate|open(?:_url)?|visit",
+    "type": r"type|fill|input(?:_text)?|enter|search",
+    "select": r"select(?:_option)?|choose",
+    "click": r"(?:dbl)?click(?:_element)?|tap|check",
+    "press": r"(?:keyboard_)?press(?:_key)?",
+    "scroll": r"scroll",
+    "hover": r"hover",
+    "stop": r"stop|send_msg_to_user|answer|done",
+}
+_ACTION = re.compile(
+    r"(?:browser_|page\.)?(?:" + "|".join(f"(?P<{intent}>{verbs})" for intent, verbs in _ACTIONS.items()) + r")\b",
+    re.IGNORECASE,
+)
+# `[button] Search -> CLICK`, `[textbox] From -> TYPE: Boston`
+_MIND2WEB = re.compile(r"(.*?)\s*->\s*(CLICK|TYPE|SELECT|HOVER|ENTER)\b:?(.*)", re.DOTALL)
+_ELEMENT_ID = re.compile(r"[a-z]?\d+")
+_WIDGETS = words(
+    "bar box button combobox com dropdown element field form http https icon input link menu option page searchbox "
+    "section site tab text textbox website www"
+)
+_QUOTED = re.compile(r"(?<!\w)[\"'`]([^\"'`]{1,80})[\"'`](?!\w)")
+
+
+class _Move(NamedTuple):
+    intents: frozenset[str]
+    words: frozenset[str]
+
+
+def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[list[int] | None]:
+    done = [_done(spelt_out(action), " ".join(map(str, action.args.values()))) for action in actions]
+    found = []
+    for step in steps:
+        fitting = [[i for i, move in enumerate(done) if _fits(want, move)] for want in _wants(step.text)]
+        found.append(in_turn(fitting))
+    return found
+
+
+def _wants(text: str) -> list[_Move]:
+    wants = []
+    for verb, clause in clauses(text, _VERBS):
+        # "Check the price" is reading, which leaves no action; and many agents answer without one.
+        reads = verb in ("answer", "report") or (verb == "check" and "box" not in clause)
+        if verb in _VERBS and not reads:
+            about = words(" ".join(_QUOTED.findall(clause))) or words(clause) - words(verb) - _WIDGETS
+            wants.append(_Move(_VERBS[verb], about))
+    return wants
+
+
+def _done(line: str, arguments: str) -> _Move:
+    if parts := _MIND2WEB.fullmatch(line):
+        line = f"{parts[2].replace('ENTER', 'press enter')} {parts[1]} {parts[3]}"
+    if not (verb := _ACTION.match(line) or _ACTION.match(line := arguments)):
+        return _Move(frozenset(), frozenset())
+    return _Move(frozenset({str(verb.lastgroup)}), words(_ELEMENT_ID.sub("", line[verb.end() :])) - _WIDGETS)
+
+
+def _fits(want: _Move, done: _Move) -> bool:
+    if not (shared := want.intents & done.intents):
+        return False
+    # A bare element id says nothing of its target, so the intent has to do.
+    untargeted = shared & {"scroll", "back", "press", "stop"} or not want.words or not done.words
+    return bool(untargeted or want.words & done.words)

@@ -1,0 +1,96 @@
+"""A plan and what was done: the one shape that every form is read into, and every metric is taken from."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from planroute.state.errors import SetupError
+from planroute.state.journal import Journal
+from planroute.state.values import call_text
+
+
+class TraceError(SetupError):
+    """A file or a value cannot be read as a trace."""
+
+
+@dataclass(slots=True)
+class Action:
+    """One thing that the agent did: a tool call, or a line of text."""
+
+    tool: str = ""
+    args: dict[str, Any] = field(default_factory=dict)
+    line: str = ""
+    """The action as the trace gives it, if that is text."""
+    failed: bool = False
+    result: Any = None
+    key: str = ""
+    """Its place in a ledger."""
+
+    @property
+    def text(self) -> str:
+        return self.line or call_text(self.tool, self.args)
+
+
+@dataclass(slots=True)
+class Evidence:
+    """What a ledger holds on a step that was begun."""
+
+    done: bool
+    actions: list[int] = field(default_factory=list)
+    """The calls made in its name."""
+    idle: bool = False
+    """Its worker could have changed things, and did not."""
+    as_planned: bool = True
+    """Whether a call step's tools were reached with the planned arguments, for all its items."""
+    clean: bool = True
+    """No mismatch, refusal, default, fallback or changed argument."""
+    fallback: bool = False
+    arguments: list[tuple[str, str, bool]] = field(default_factory=list)
+    """Tool, parameter, and whether the declared value reached the tool."""
+    results: list[tuple[str, bool]] = field(default_factory=list)
+    """Tool, and whether the result fitted its schema."""
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """A step in words, or a group of `parts`: all of them in order, or one of them if they are `rivals`."""
+
+    text: str = ""
+    parts: list["Step"] = field(default_factory=list)
+    rivals: bool = False
+    id: str = ""
+    kind: Literal["text", "goal", "call"] = "text"
+    tools: tuple[str, ...] = ()
+    revision: int = 0
+    since: int = 0
+    """The first action that can count for it: what was done before there was a plan did not follow it."""
+    excused: Literal["dropped", "not_due", "pending"] | None = None
+    """Why it is left out of every metric."""
+    notes: list[str] = field(default_factory=list)
+    evidence: Evidence | None = None
+
+    def leaves(self) -> Iterator["Step"]:
+        for part in self.parts:
+            if part.parts:
+                yield from part.leaves()
+            else:
+                yield part
+
+
+@dataclass(slots=True)
+class Trace:
+    plan: Step
+    """The root, whose parts are the plan's steps."""
+    actions: list[Action]
+    task: str = ""
+    mode: str | None = None
+    name: str = ""
+    """Where it came from, such as a file and a line."""
+    journal: Journal | None = None
+
+    @property
+    def status(self) -> str | None:
+        """How the turn ended. Only a ledger tells."""
+        if self.journal is None:
+            return None
+        return self.journal.end["status"] if self.journal.end else "running"
