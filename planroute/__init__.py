@@ -11,6 +11,9 @@ if TYPE_CHECKING:
     from planroute.state.errors import SetupError as SetupError
     from planroute.state.limits import Limits as Limits
     from planroute.study.environments.shop import Shop as Shop
+    from planroute.study.fitting import fit_router as fit_router
+    from planroute.study.router import Router as Router
+    from planroute.study.router import load_router as load_router
     from planroute.tools.effects import IdempotencyKey as IdempotencyKey
     from planroute.tools.effects import idempotent as idempotent
     from planroute.tools.effects import read_only as read_only
@@ -27,6 +30,9 @@ _HOMES = {
     "SetupError": "state.errors",
     "Limits": "state.limits",
     "Shop": "study.environments.shop",
+    "fit_router": "study.fitting",
+    "Router": "study.router",
+    "load_router": "study.router",
     "IdempotencyKey": "tools.effects",
     "idempotent": "tools.effects",
     "read_only": "tools.effects",

@@ -65,6 +65,15 @@ def test_a_request_that_every_method_fails_on_does_not_spoil_later_ones(ask, ope
     assert ask.agent.invoke(TASK)["status"] == "completed" and "response_format" in openai_server.requests[-1]
 
 
+def test_a_worker_gets_by_on_a_server_that_refuses_tools(ask, openai_server):
+    ended = {"name": "end_step", "arguments": {"outcome": "done", "result": "seven"}}
+    replies = [{"name": "find_user", "arguments": {"name": "Ann"}}, ended]
+    assert ask(lambda request: Status(400) if "tools" in request else replies.pop(0), GOAL)["answer"] == "seven"
+    last = openai_server.requests[-1]
+    assert [message["role"] for message in last["messages"]] == ["system", "user", "assistant", "user"]
+    assert last["response_format"]["json_schema"]["schema"]["properties"]["name"]["enum"] == ["find_user", "end_step"]
+
+
 def test_a_worker_gets_by_without_a_forced_tool_choice(ask):
     replies = [calls("find_user", name="Ann"), "seven"]
     assert ask(lambda request: Status(400) if "tool_choice" in request else replies.pop(0), GOAL)["answer"] == "seven"

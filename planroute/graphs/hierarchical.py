@@ -4,7 +4,7 @@ from langgraph.graph import END, START
 from langgraph.types import Send
 
 from planroute.graphs.compiled import ModeGraph
-from planroute.graphs.wiring import LEAVE, edge, mode_builder, node
+from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
 from planroute.nodes.agent import Agent
 from planroute.nodes.orchestrate import orchestrate
 from planroute.nodes.synthesize import synthesize
@@ -14,7 +14,7 @@ from planroute.state.graph import ModeState
 
 @edge
 def fan_out(state: ModeState) -> list[Send] | str:
-    return [Send("work", key) for key in state["ready"]] if state["outcome"] == "work" else state["outcome"]
+    return [Send("work", key) for key in state["ready"]] if state["outcome"] == "work" else onward(state)
 
 
 def hierarchical(agent: Agent) -> ModeGraph:

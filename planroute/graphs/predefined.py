@@ -3,7 +3,7 @@
 from langgraph.graph import START
 
 from planroute.graphs.compiled import ModeGraph
-from planroute.graphs.wiring import LEAVE, mode_builder, node, outcome
+from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
 from planroute.nodes.agent import Agent
 from planroute.nodes.execute import execute
 from planroute.nodes.plan import plan
@@ -15,6 +15,6 @@ def predefined(agent: Agent) -> ModeGraph:
     graph.add_node("execute", node(agent, execute))
 
     graph.add_edge(START, "plan")
-    graph.add_conditional_edges("plan", outcome, {"planned": "execute", **LEAVE})
-    graph.add_conditional_edges("execute", outcome, {"again": "execute", **LEAVE})
+    graph.add_conditional_edges("plan", edge(onward), {"planned": "execute", **LEAVE})
+    graph.add_conditional_edges("execute", edge(onward), {"again": "execute", **LEAVE})
     return ModeGraph.of(graph, name="predefined")

@@ -4,7 +4,7 @@ from langgraph.graph import START
 from langgraph.types import Send
 
 from planroute.graphs.compiled import ModeGraph
-from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, outcome
+from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
 from planroute.nodes.agent import Agent
 from planroute.nodes.candidate import candidate
 from planroute.nodes.commit import commit
@@ -17,7 +17,7 @@ from planroute.state.graph import ModeState
 @edge
 def fan_out(state: ModeState) -> list[Send | str] | str:
     if state["outcome"] != "try":
-        return state["outcome"]
+        return onward(state)
     return ["rubric", *(Send("candidate", number) for number in state["ready"])]
 
 
@@ -35,6 +35,6 @@ def search(agent: Agent) -> ModeGraph:
     )
     graph.add_edge("candidate", "judge")
     graph.add_edge("rubric", "judge")
-    graph.add_conditional_edges("judge", outcome, {"commit": "commit", **LEAVE})
-    graph.add_conditional_edges("commit", outcome, {"again": "commit", **LEAVE})
+    graph.add_conditional_edges("judge", edge(onward), {"commit": "commit", **LEAVE})
+    graph.add_conditional_edges("commit", edge(onward), {"again": "commit", **LEAVE})
     return ModeGraph.of(graph, name="search")

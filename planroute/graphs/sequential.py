@@ -3,7 +3,7 @@
 from langgraph.graph import START
 
 from planroute.graphs.compiled import ModeGraph
-from planroute.graphs.wiring import LEAVE, mode_builder, node, outcome
+from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
 from planroute.nodes.agent import Agent
 from planroute.nodes.execute import execute_until_review
 from planroute.nodes.plan import plan
@@ -17,7 +17,7 @@ def sequential(agent: Agent) -> ModeGraph:
     graph.add_node("replan", node(agent, replan))
 
     graph.add_edge(START, "plan")
-    graph.add_conditional_edges("plan", outcome, {"planned": "execute", **LEAVE})
-    graph.add_conditional_edges("execute", outcome, {"again": "execute", "review": "replan", **LEAVE})
-    graph.add_conditional_edges("replan", outcome, {"continue": "execute", **LEAVE})
+    graph.add_conditional_edges("plan", edge(onward), {"planned": "execute", **LEAVE})
+    graph.add_conditional_edges("execute", edge(onward), {"again": "execute", "review": "replan", **LEAVE})
+    graph.add_conditional_edges("replan", edge(onward), {"continue": "execute", **LEAVE})
     return ModeGraph.of(graph, name="sequential")

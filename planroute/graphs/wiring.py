@@ -16,8 +16,7 @@ from planroute.state.graph import ModeInput, ModeOutput, ModeState
 Body = Callable[[Agent, Turn, Any], Awaitable[dict[str, Any] | str | None]]
 Builder = StateGraph[Any, Any, Any, Any]
 
-# Any node of a mode may leave it: for a person's answer, or because the dispatch has ended.
-LEAVE: dict[Hashable, str] = {"ask": END, "end": END}
+LEAVE: dict[Hashable, str] = {"leave": END}
 
 
 def mode_builder() -> Builder:
@@ -88,3 +87,8 @@ def edge(choose: Callable[[Any], Any]) -> RunnableCallable:
 @edge
 def outcome(state: Any) -> Any:
     return state["outcome"]
+
+
+def onward(state: ModeState) -> str:
+    """The outcome of a mode's node. Any of them may leave the mode: to ask a person, or because it has ended."""
+    return "leave" if state["outcome"] in ("ask", "end") else state["outcome"]

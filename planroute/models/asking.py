@@ -38,7 +38,6 @@ class Question:
     tools: Sequence[Any] = ()
     exact_tools: Callable[[], list[Schema]] | None = None
     """Likewise: the calls that such a model may make, each as a name and parameters."""
-    must_call: bool = False
     step: str | None = None
     candidate: int | None = None
     stream: bool = False
@@ -145,8 +144,7 @@ class Models:
             await in_thread(model.load)
             schema = question.exact() if question.exact else schema
             settings = {**settings, "callable": question.exact_tools()} if question.exact_tools else settings
-        known = servers.SCHEMA_METHODS if schema else servers.TOOL_METHODS[0 if question.must_call else 1 :]
-        methods = [method for method in known if (id(model), method) not in self._refused]
+        methods = [m for m in servers.methods_for(schema, tools) if (id(model), m) not in self._refused]
         for method in methods:
             try:
                 runnable, prompt = servers.prepared(model, method, messages, schema, tools)
@@ -158,7 +156,7 @@ class Models:
                 break
         # Only now is it clear that the method was at fault, and not the request.
         self._refused.update({(id(model), refused): model for refused in methods[: methods.index(method)]})
-        return reply
+        return servers.received(method, reply)
 
 
 def _joined(system: SystemMessage | None, messages: list[BaseMessage]) -> list[BaseMessage]:

@@ -1,18 +1,18 @@
 """The embedded model: a LangChain chat model that needs no key and no server."""
 
 import json
-import uuid
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
-from langchain_core.messages import AIMessage, BaseMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from planroute.models.engine import Engine, engine
+from planroute.models.json_calls import call_schema, plain_chat, with_call
 from planroute.models.typed import TypedChatModel
-from planroute.state.values import Schema, object_schema
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+_ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 
 
 class LocalModel(TypedChatModel):
@@ -47,9 +47,14 @@ class LocalModel(TypedChatModel):
     ) -> ChatResult:
         choice = kwargs.get("tool_choice")
         tools = [] if choice == "none" else kwargs.get("tools") or []
+        may_reply, schema = choice in (None, "auto"), kwargs.get("schema")
+        if tools:
+            allowed = [tool for tool in tools if tool["name"] == choice] or kwargs.get("callable", tools)
+            schema = call_schema(allowed, may_reply=may_reply)
+        chat = plain_chat(messages, tools, may_reply=may_reply)
         response = self.load().complete(
-            _chat(messages, tools, may_reply=choice in (None, "auto")),
-            _call_schema(kwargs.get("callable", tools), choice) if tools else kwargs.get("schema"),
+            [{"role": _ROLES[message.type], "content": str(message.text)} for message in chat],
+            schema,
             temperature=self.temperature,
             max_tokens=self.max_tokens,
             stop_seqs=stop,
@@ -65,40 +70,5 @@ class LocalModel(TypedChatModel):
             },
         )
         if tools and first.finish_reason != "length":
-            said = json.loads(message.text)
-            message.content = said.get("reply", "")
-            if "name" in said:
-                call_id = f"call_{uuid.uuid4().hex[:12]}"
-                message.tool_calls = [
-                    {"name": said["name"], "args": said["arguments"], "id": call_id, "type": "tool_call"}
-                ]
+            message = with_call(message, json.loads(message.text))
         return ChatResult(generations=[ChatGeneration(message=message)])
-
-
-def _call_schema(tools: list[Schema], choice: Any) -> Schema:
-    named = [tool for tool in tools if tool["name"] == choice]
-    options = [
-        object_schema(name={"const": tool["name"]}, arguments={"additionalProperties": False, **tool["parameters"]})
-        for tool in named or tools
-    ]
-    return {"anyOf": [*options, object_schema(reply={"type": "string"})] if choice in (None, "auto") else options}
-
-
-def _chat(messages: list[BaseMessage], tools: list[Schema], *, may_reply: bool) -> list[dict[str, str]]:
-    """The messages in the three roles that every chat template knows."""
-    system: list[str] = [message.text for message in messages if isinstance(message, SystemMessage)]
-    if tools:
-        system.append("You have these tools:\n" + "\n".join(map(json.dumps, tools)))
-        system.append('To call one, write {"name": …, "arguments": {…}}. You then get its result.')
-        if may_reply:
-            system.append('When you have done all that was asked, write {"reply": …}.')
-    chat = [{"role": "system", "content": "\n\n".join(system) or "You are a helpful assistant."}]
-    for message in messages:
-        if isinstance(message, AIMessage):
-            calls = [json.dumps({"name": call["name"], "arguments": call["args"]}) for call in message.tool_calls]
-            chat.append({"role": "assistant", "content": "\n".join(calls) or message.text})
-        elif isinstance(message, ToolMessage):
-            chat.append({"role": "user", "content": f"<tool_response>\n{message.text}\n</tool_response>"})
-        elif not isinstance(message, SystemMessage):
-            chat.append({"role": "user", "content": message.text})
-    return chat

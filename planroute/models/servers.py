@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from langchain_core.exceptions import (
@@ -14,16 +15,18 @@ from langchain_core.exceptions import (
 )
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
 from langchain_core.runnables import Runnable, RunnableSequence
+from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
 
+from planroute.models.json_calls import plain_chat, with_call
 from planroute.runtime.secrets import error_text
 from planroute.state.errors import SetupError
-from planroute.state.values import Schema, to_json
+from planroute.state.values import Schema, object_schema, to_json
 
 # Ways to get JSON, best first. A request never has both tools and a response schema: some servers would
 # drop the tool calls.
 SCHEMA_METHODS = ("structured_output", "forced_tool", "prompt")
-TOOL_METHODS = ("forced_choice", "free_choice")
+TOOL_METHODS = ("forced_choice", "free_choice", "json_calls")
 
 _THINKING = re.compile(r"\A\s*(?:<think(?:ing)?>)?.*?</think(?:ing)?>", re.DOTALL)
 _MOST_JSON_STARTS = 20
@@ -33,6 +36,15 @@ def prepared(
     model: Any, method: str, messages: list[BaseMessage], schema: Schema | None, tools: Sequence[Any]
 ) -> tuple[Runnable[Any, Any], list[BaseMessage]]:
     """What to invoke, and with which messages. Raises NotImplementedError if the model lacks the method."""
+    if method == "json_calls":
+        functions = [convert_to_openai_tool(tool)["function"] for tool in tools]
+        # Servers take no union at the root.
+        calls = object_schema(
+            "call",
+            name={"type": "string", "enum": [each["name"] for each in functions]},
+            arguments={"anyOf": [each["parameters"] for each in functions]},
+        )
+        return prepared(model, "structured_output", plain_chat(messages, functions, may_reply=False), calls, ())
     if schema is None:
         forced = {"tool_choice": "any"} if method == "forced_choice" else {}
         return model.bind_tools(tools, **forced) if tools else model, messages
@@ -48,6 +60,17 @@ def prepared(
     last = messages[-1].content
     content = last + ask if isinstance(last, str) else [*last, {"type": "text", "text": ask}]
     return model, [*messages[:-1], HumanMessage(content)]
+
+
+def methods_for(schema: Schema | None, tools: Sequence[Any]) -> Sequence[str]:
+    return SCHEMA_METHODS if schema else TOOL_METHODS if tools else ["text"]
+
+
+def received(method: str, reply: AIMessage) -> AIMessage:
+    if method == "json_calls" and not is_cut_off(reply):
+        with suppress(ValueError):
+            return with_call(reply, json_of(reply))
+    return reply
 
 
 def refuses_method(error: Exception) -> bool:

@@ -97,7 +97,6 @@ class GoalLoop:
             messages,
             tools=[*(tool.base for tool in self._tools), self._end_tool()] if self._tools else (),
             exact_tools=(lambda: self._exact_tools(messages)) if self._tools else None,
-            must_call=bool(self._tools),
             step=place["step"],
             candidate=place.get("candidate"),
         )
