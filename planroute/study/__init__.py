@@ -1,1 +1,1 @@
-"""Environments to run the agent in."""
+"""Environments to run the agent in, the results of studies, and routers that are fitted to them."""
