@@ -8,11 +8,12 @@ if TYPE_CHECKING:
     from planroute.models.load import load_model as load_model
     from planroute.models.scripted import ScriptedModel as ScriptedModel
     from planroute.models.scripted import tool_call as tool_call
+    from planroute.state.errors import Faults as Faults
     from planroute.state.errors import SetupError as SetupError
     from planroute.state.limits import Limits as Limits
     from planroute.study.environments.shop import Shop as Shop
     from planroute.study.fitting import fit_router as fit_router
-    from planroute.study.router import Router as Router
+    from planroute.study.router import FittedRouter as FittedRouter
     from planroute.study.router import load_router as load_router
     from planroute.tools.effects import IdempotencyKey as IdempotencyKey
     from planroute.tools.effects import idempotent as idempotent
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from planroute.tools.effects import repeatable as repeatable
     from planroute.tools.environment import Environment as Environment
     from planroute.tools.mcp import MCPTools as MCPTools
+    from planroute.tools.reuse import plan_from_run as plan_from_run
 
 # Imported on first use: LangGraph takes a second to load, and `planroute --help` should not wait for it.
 _HOMES = {
@@ -27,11 +29,12 @@ _HOMES = {
     "load_model": "models.load",
     "ScriptedModel": "models.scripted",
     "tool_call": "models.scripted",
+    "Faults": "state.errors",
     "SetupError": "state.errors",
     "Limits": "state.limits",
     "Shop": "study.environments.shop",
     "fit_router": "study.fitting",
-    "Router": "study.router",
+    "FittedRouter": "study.router",
     "load_router": "study.router",
     "IdempotencyKey": "tools.effects",
     "idempotent": "tools.effects",
@@ -39,6 +42,7 @@ _HOMES = {
     "repeatable": "tools.effects",
     "Environment": "tools.environment",
     "MCPTools": "tools.mcp",
+    "plan_from_run": "tools.reuse",
 }
 __all__ = list(_HOMES)
 

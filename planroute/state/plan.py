@@ -118,6 +118,10 @@ class Plan(_Part):
     """The IANA zone in which "today" is meant. By default, the turn's."""
     now: Annotated[str, AfterValidator(_instant)] | None = None
     """The reference time, in ISO 8601 with an offset. By default, the start of the turn."""
+    inputs: dict[str, Schema] = {}
+    """The JSON Schema of each input, by name. With any, a run must give these and no others."""
+    signatures: dict[str, dict[str, str]] = {}
+    """Each tool's effect and types when the plan was made. The check reports what differs now."""
     json_schema: Annotated[str | None, Field(alias="$schema", exclude=True)] = None
     """For editors; ignored."""
 

@@ -19,6 +19,7 @@ from planroute.tools.schemas import (
     type_name,
     type_text,
 )
+from planroute.tools.signatures import changes
 from planroute.tools.tool import Toolbox
 from planroute.tools.uses import Use, is_item, uses
 
@@ -71,9 +72,25 @@ def checked_plan(
         plan = kind.model_validate({**raw, "steps": steps})
     except ValidationError as error:
         faults.extend(_format_faults(error, kind))
+    else:
+        faults[:0] = [*_changed_tools(plan, tools), *_input_faults(plan, inputs)]
     if faults:
         raise Faults(*dict.fromkeys(faults))
     return plan
+
+
+def _changed_tools(plan: Plan, tools: Toolbox) -> Iterator[str]:
+    for name, then in plan.signatures.items():
+        if name in tools:
+            yield from (f"the tool {name} has changed: {change}" for change in changes(then, tools[name]))
+
+
+def _input_faults(plan: Plan, given: Mapping[str, Any] | None) -> Iterator[str]:
+    declared = {"properties": plan.inputs, "required": [*plan.inputs], "additionalProperties": False}
+    if plan.inputs and (fault := schema_fault(declared, lambda _: False)):
+        yield f"inputs: {fault}"
+    elif plan.inputs and given is not None:
+        yield from (f"input {found}" for found in mismatches(dict(given), declared))
 
 
 def _format_faults(error: ValidationError, kind: type[Plan | Step]) -> Iterator[str]:
