@@ -67,6 +67,7 @@ def run(
     model: Model = None,
     base_url: BaseUrl = None,
     mode: Mode = None,
+    router: Annotated[Path | None, Option(metavar="FILE", help="A router from `fit`, to choose the mode.")] = None,
     plan: Annotated[Path | None, Option(metavar="FILE", help="A plan in JSON or YAML, to run as given.")] = None,
     inputs: Inputs = None,
     timezone: Annotated[str | None, Option(metavar="ZONE", help='Where "today" is meant. By default UTC.')] = None,
@@ -85,12 +86,14 @@ def run(
         from planroute.cli.options import pairs
         from planroute.cli.recipe import Recipe
         from planroute.cli.run import run
+        from planroute.study.router import load_router
 
         recipe = Recipe(
             tools=tools or [],
             mcp=mcp,
             model=model,
             base_url=base_url,
+            router=load_router(router).model_dump(exclude={"report"}) if router else None,
             timezone=timezone,
             limits=pairs("--limit", limits),
             approve=approve or [],
@@ -145,12 +148,48 @@ def runs(
 
 
 @app.command()
-def show(thread: Annotated[str, Argument(metavar="ID")], db: Db = None, json: Json = False) -> None:
+def show(
+    thread: Annotated[str, Argument(metavar="ID")],
+    plan: Annotated[bool, Option("--plan", help="Print it as a plan that runs on new inputs.")] = False,
+    inputs: Annotated[
+        list[str] | None, Option("--input", metavar="NAME=VALUE", help="With --plan: make this value an input.")
+    ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="VALUE", help="With --plan: this value is the same in every run.")
+    ] = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
     """Print the last turn of a run."""
-    with _terminal(json) as terminal:
+    with _terminal(json or plan) as terminal:
         from planroute.cli.history import show
+        from planroute.cli.options import pairs
+        from planroute.cli.reuse import show_plan
+        from planroute.state.errors import SetupError
 
+        if plan:
+            raise SystemExit(show_plan(terminal, db, thread, pairs("--input", inputs), keep or []))
+        if inputs or keep:
+            raise SetupError("--input and --keep go with --plan.")
         raise SystemExit(show(terminal, db, thread))
+
+
+@app.command()
+def fit(
+    results: Annotated[Path, Argument(metavar="RESULTS", help="A study's folder, or a JSON Lines or CSV file.")],
+    out: Annotated[Path, Option(metavar="FILE", help="Where to write the router.")] = Path("router.json"),
+    cost_weight: Annotated[float, Option(metavar="X", help="The success that one unit of cost is worth.")] = 0.0,
+    cost_column: Annotated[str, Option(metavar="NAME", help="Where a row has its cost.")] = "cost",
+    use_declaration: Annotated[
+        bool, Option("--use-declaration", help="Offer the fit the model's declaration as a signal.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Fit a router to a study's results."""
+    with _terminal(json) as terminal:
+        from planroute.cli.fit import fit
+
+        raise SystemExit(fit(terminal, results, out, cost_weight, cost_column, use_declaration=use_declaration))
 
 
 @app.command()

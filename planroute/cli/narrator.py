@@ -12,7 +12,13 @@ Row = tuple[str, str, str]
 
 HEAD, GOOD, WARN, BAD, QUIET = "bold cyan", "green", "yellow", "red", "dim"
 
-_CHOSEN_BY = {"model": "declared by the model", "caller": "set by you", "default": "by default"}
+_CHOSEN_BY = {
+    "model": "declared by the model",
+    "caller": "set by you",
+    "default": "by default",
+    "router": "chosen by the router",
+    "switch": "next in the ranking",
+}
 _SOURCES = {"model": "", "caller": "supplied", "person": "edited", "candidate": "the winner's, now for real"}
 _STEP_HEAD = ("id", "tool", "args", "goal")
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,9 @@ from planroute.graphs.compiled import PlanAgent
 from planroute.graphs.create import create_plan_agent
 from planroute.runtime.secrets import redacted
 from planroute.state.errors import SetupError
+from planroute.study.router import FittedRouter
+from planroute.tools.effects import ToolLike
+from planroute.tools.environment import Environment
 
 _WITHHELD = "[withheld]"
 
@@ -30,6 +33,8 @@ class Recipe:
     """The file's path and not its content, which may hold keys."""
     model: str | None = None
     base_url: str | None = None
+    router: dict[str, Any] | None = None
+    """The file's content and not its path: a later fit may write over it."""
     timezone: str | None = None
     limits: dict[str, Any] = field(default_factory=dict)
     approve: list[str] = field(default_factory=list)
@@ -44,6 +49,7 @@ class Recipe:
             sources,
             model=model,
             base_url=self.base_url or (earlier.base_url if same_provider else None),
+            router=self.router or earlier.router,
             timezone=self.timezone or earlier.timezone,
             limits=earlier.limits | self.limits,
             approve=self.approve or earlier.approve,
@@ -54,18 +60,27 @@ class Recipe:
         has_secret = self.base_url and redacted(self.base_url) != self.base_url
         return replace(self, base_url=_WITHHELD) if has_secret else self
 
+    def opened_tools(self) -> AbstractContextManager[tuple[list[ToolLike], Environment | None]]:
+        if not Path(self.folder).is_dir():
+            raise SetupError(f"This run works in {self.folder}, and there is no such folder.")
+        os.chdir(self.folder)
+        return opened_tools(self.tools, self.mcp)
+
     @contextmanager
     def agent(self, checkpointer: Checkpointer) -> Iterator[tuple[PlanAgent, BaseChatModel]]:
         if self.base_url == _WITHHELD:
             raise SetupError("This run's base URL holds a secret, so it was not stored. Give --base-url again.")
-        if not Path(self.folder).is_dir():
-            raise SetupError(f"This run works in {self.folder}, and there is no such folder.")
-        os.chdir(self.folder)
         limits, approve = limits_of(self.limits), [*self.approve, *([] if self.yes else ["writes"])]
-        with opened_tools(self.tools, self.mcp) as (tools, environment):
+        with self.opened_tools() as (tools, environment):
             # After the tools: their file may load the key from a .env.
             model = chosen_model(self.model or "local", self.base_url)
             graph = create_plan_agent(
-                model, tools, environment=environment, checkpointer=checkpointer, limits=limits, approve=approve
+                model,
+                tools,
+                environment=environment,
+                checkpointer=checkpointer,
+                limits=limits,
+                approve=approve,
+                router=FittedRouter(**self.router) if self.router else None,
             )
             yield graph, model

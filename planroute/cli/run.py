@@ -43,11 +43,10 @@ def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Reci
     with opened_store(db) as store:
         thread = thread or _unfinished(store, only=yes or bool(reply.fields))
         with store.running(thread):
-            result, recipe = store.result(thread), store.recipe(thread)
+            result = store.result(thread)
             if result["status"] != "running":
                 raise SetupError(f"Run {thread} has ended as {result['status']}, so there is nothing to resume.")
-            if recipe is None:
-                raise SetupError(f"Thread {thread} was not started by `planroute run`, so its tools are unknown.")
+            recipe = store.needed_recipe(thread)
             question = Question.of(result)
             answers = reply.to(question)
             with replace(changes, yes=recipe.yes).over(recipe).agent(store.saver) as (graph, _):

@@ -48,6 +48,11 @@ class Store:
         rows = self._database.query("SELECT recipe FROM planroute_runs WHERE thread = ?", [thread])
         return Recipe(**json.loads(rows[0]["recipe"])) if rows else None
 
+    def needed_recipe(self, thread: str) -> Recipe:
+        if (found := self.recipe(thread)) is None:
+            raise SetupError(f"Thread {thread} was not started by `planroute run`, so its tools are unknown.")
+        return found
+
     def remember(self, thread: str, recipe: Recipe) -> None:
         self._database.query(
             "INSERT INTO planroute_runs VALUES (?, ?, ?) "

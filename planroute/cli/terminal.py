@@ -68,12 +68,13 @@ class Terminal:
         line = harmless(" ".join(text.splitlines()))
         self.out.print(Text.assemble((f"{label:<{_LABEL_WIDTH - 1}} ", style), line))
 
-    def emit(self, value: dict[str, Any]) -> None:
+    def emit(self, value: dict[str, Any], *, readable: bool = False) -> None:
         """With --json, write the one object that stdout holds."""
         if self.as_json:
             self.as_json = False
-            with os.fdopen(self._stdout, "w", encoding="ascii") as stdout:
-                print(json.dumps(value), file=stdout)
+            with os.fdopen(self._stdout, "w", encoding="utf-8") as stdout:
+                text = json.dumps(value, indent=2, ensure_ascii=False) if readable else json.dumps(value)
+                print(_UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text), file=stdout)
 
     def stop(self, error: BaseException) -> Exit:
         """Say in a sentence why the command ends early."""
