@@ -1,9 +1,9 @@
 """Shop tasks through each mode on a real model, judged by the database and the answer.
 
-python -m benchmarks.modes [MODEL [BASE_URL]]
+python -m benchmarks.modes [--model NAME] [--base-url URL] [--tasks N]
 """
 
-import sys
+from argparse import ArgumentParser
 
 from planroute import Shop, create_plan_agent, load_model
 from planroute.state.plan import MODES
@@ -28,9 +28,14 @@ def rows(shop):
 
 
 if __name__ == "__main__":
-    model = load_model(*sys.argv[1:2], temperature=0, **({"base_url": sys.argv[2]} if len(sys.argv) > 2 else {}))
+    parser = ArgumentParser()
+    parser.add_argument("--model", default="local")
+    parser.add_argument("--base-url")
+    parser.add_argument("--tasks", type=int)
+    options = parser.parse_args()
+    model = load_model(options.model, temperature=0, **({"base_url": options.base_url} if options.base_url else {}))
     for mode in MODES:
-        for task, changes, words in TASKS:
+        for task, changes, words in TASKS[: options.tasks]:
             shop = Shop()
             before = rows(shop)
             out = create_plan_agent(model, environment=shop).invoke({"messages": task, "mode": mode})

@@ -3,7 +3,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, interrupt
 
-from planroute import Limits, Shop, create_plan_agent, read_only
+from planroute import Limits, SetupError, Shop, create_plan_agent, read_only
 from tests.world import THREAD, answer, events, question, script, step
 
 WHO = step("who", "find_user", name="Ann")
@@ -179,3 +179,38 @@ def test_an_edit_holds_when_the_agent_that_resumes_no_longer_asks(world):
     agent, _ = paused(world, "predefined", "writes", PAY)
     answer(world.agent(script(), checkpointer=agent.checkpointer), "edit", args={"user_id": 7, "amount": 1})
     assert world.log == [("pay", 7, 1)]
+
+
+def test_an_answer_that_was_written_for_other_steps_is_not_used(world):
+    model = script(plan={"steps": [PAY, TELL], "answer": "Paid (${paid.receipt}) and told her."}, reply="Paid.")
+    agent, out = paused(world, "predefined", "plan", model=model)
+    assert answer(agent, "edit", plan={**question(out)["plan"], "steps": [PAY]})["answer"] == "Paid."
+
+
+def test_a_second_answer_at_the_same_checkpoint_is_refused(world):
+    agent, _ = paused(world, "predefined", "writes", PAY)
+    at_the_question = agent.get_state(THREAD).config
+    assert answer(agent, "approve", at_the_question)["status"] == "completed"
+    with pytest.raises(SetupError, match="answered already"):
+        answer(agent, "reject", at_the_question)
+    assert len(world.log) == 1 and agent.get_state(THREAD).values["status"] == "completed"
+
+
+def test_the_state_can_be_updated_while_a_question_is_open(world):
+    agent, _ = paused(world, "predefined", "writes", PAY)
+    agent.update_state(THREAD, {"messages": [("user", "Hurry.")]})
+    assert question(agent.invoke(None, THREAD))["tool"] == "pay"
+    assert answer(agent, "approve")["status"] == "completed" and len(world.log) == 1
+
+
+def test_defaults_are_shown_to_the_predicate_and_the_person(world):
+    def wire(amount: int = 5000) -> None:
+        pass
+
+    _, out = paused(world, "predefined", lambda call: call["args"]["amount"] > 100, step("w", "wire"), extra=[wire])
+    assert question(out)["defaults"] == {"amount": 5000}
+
+
+def test_a_predicate_that_raises_lets_nothing_through(world):
+    _, out = paused(world, "predefined", lambda call: call["args"]["sum"] > 100, PAY)
+    assert out["status"] == "failed" and "KeyError" in out["error"] and not world.log

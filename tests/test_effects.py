@@ -160,3 +160,51 @@ def test_each_call_has_its_own_idempotency_key(world):
     for _ in range(2):
         world.run(step("a", "note"), step("b", "note"), extra=[note])
     assert len(set(keys)) == 4
+
+
+@pytest.mark.parametrize("error", [ExceptionGroup("tasks", [TimeoutError()]), ConnectionResetError()])
+def test_a_write_that_lost_its_answer_in_any_way_is_in_doubt(world, error):
+    world.broken["sms"] = error
+    assert "in doubt" in world.run(step("tell", "sms", to="x"))["error"]
+
+
+def test_an_idempotent_call_that_timed_out_is_not_said_to_have_changed_nothing(world):
+    world.broken["set_flag"] = TimeoutError()
+    out = world.run(step("flag", "set_flag", on=True), checkpointer=InMemorySaver())
+    assert out["status"] == "failed" and "may or may not have taken effect" in out["answer"]
+
+
+class Crash(BaseException):
+    pass
+
+
+def crashed(world, mode, **replies):
+    """A run that has paid, and died in the next write."""
+    model = script(step("paid", "pay", user_id=7, amount=5), step("tell", "sms", to="x"), **replies)
+    agent = world.agent(model, checkpointer=InMemorySaver())
+    world.broken["sms"] = Crash()
+    with pytest.raises(Crash):
+        agent.invoke({"messages": "Pay.", "mode": mode}, THREAD)
+    world.broken.clear()
+    return agent, model
+
+
+@pytest.mark.parametrize("way", ["from its checkpoint", "after an update", "a new turn after an update"])
+def test_however_a_crashed_run_goes_on_no_write_is_repeated(world, mode, way):
+    agent, _ = crashed(world, mode)
+    config = agent.get_state(THREAD).config if way == "from its checkpoint" else THREAD
+    if "update" in way:
+        agent.update_state(THREAD, {"messages": [("user", "Pay.")]})
+    out = agent.invoke({"messages": "Pay.", "mode": mode} if "turn" in way else None, config)
+    assert question(out)["kind"] == "in_doubt"
+    assert answer(agent, "done")["status"] == "completed" and [call[0] for call in world.log] == ["pay", "sms"]
+
+
+def test_an_unfinished_turns_writes_are_remembered_until_a_turn_completes(world):
+    agent, model = crashed(world, "predefined")
+    plan, model.script["plan"] = model.script["plan"], OSError("503")
+    agent.invoke({"messages": "Pay."}, THREAD)
+    assert answer(agent, "done")["status"] == "failed"
+    model.script["plan"] = plan
+    assert agent.invoke({"messages": "Pay."}, THREAD)["status"] == "completed" and len(world.log) == 2
+    assert agent.invoke({"messages": "Pay."}, THREAD)["status"] == "completed" and len(world.log) == 4

@@ -105,8 +105,8 @@ def test_when_a_lookup_gives_nothing_its_fallback_takes_over(world, nothing):
         (None, "${data}", False),
         (120, {"value": "${data}", "fits": {"minimum": 100}}, True),
         (80, {"value": "${data}", "fits": {"minimum": 100}}, False),
-        (None, {"value": "${data}", "fits": {"minimum": 100}}, False),
-        ("N/A", {"value": "${data}", "fits": {"minimum": 100}}, False),
+        ("500.00", {"value": "${data}", "fits": {"minimum": 100}}, True),
+        (None, {"value": "${data}", "fits": {"type": "number", "minimum": 100}}, False),
     ],
 )
 def test_when_decides_whether_a_step_and_its_dependents_run(world, value, when, runs):
@@ -114,8 +114,9 @@ def test_when_decides_whether_a_step_and_its_dependents_run(world, value, when, 
     assert out["status"] == "completed" and len(world.log) == (3 if runs else 1)
 
 
-def test_text_is_not_taken_for_true(world):
-    out = world.run(data("no"), {**step("tell", "sms", to="x"), "when": "${data}"})
+@pytest.mark.parametrize("when", ["${data}", {"value": "${data}", "fits": {"minimum": 100}}])
+def test_text_is_taken_for_neither_true_nor_false(world, when):
+    out = world.run(data("no"), {**step("tell", "sms", to="x"), "when": when})
     assert out["status"] == "failed" and not world.called("sms")
 
 
@@ -258,3 +259,13 @@ def test_a_model_can_write_the_whole_format(world):
     model = script(data(["a", "b"], retries=1), {**tell, "fallback": {"tool": "sms", "args": {"to": "${item}"}}})
     out = world.agent(model).invoke({"messages": "Tell them."})
     assert world.called("sms") == [("a",), ("b",)] and "sms was used in its place" in out["answer"]
+
+
+@pytest.mark.parametrize("found", [None, "Error: not found", {"id": None}])
+def test_an_expectation_asks_for_the_type_that_its_rules_imply(world, found):
+    assert world.run(data(found, expect={"properties": {"id": {"minimum": 1}}}))["status"] == "failed"
+
+
+def test_the_reply_does_not_claim_a_loop_that_had_no_items(world):
+    out = world.run(data([]), {**step("tell", "sms", to="${item}"), "for_each": "${data}"}, answer="I told them.")
+    assert out["status"] == "completed" and "tell (sms) changed nothing" in out["answer"]

@@ -127,3 +127,34 @@ def test_a_supplied_plan_can_run_under_the_replanner(world):
     plan = {"steps": [step("a", "echo", value="${inputs.n}")], "answer": "It is ${a}."}
     out = world.agent(model).invoke({"plan": plan, "inputs": {"n": 3}, "mode": "sequential"})
     assert (out["answer"], roles(model)) == ("It is 3.", ["replan"])
+
+
+def test_one_finished_write_stands_in_for_one_only(world):
+    declined = iter([False, True, False, False])
+
+    def instalment(amount: int, currency: str = "EUR") -> None:
+        if next(declined):
+            raise OSError("declined")
+        world.log.append(amount)
+
+    three = {**step("all", "instalment", amount="${item}"), "for_each": "${inputs.amounts}"}
+    again = {**three, "args": {"amount": "${item}", "currency": "EUR"}}
+    out = world.agent(script(three, replan=[revise(again), FINISH]), [instalment]).invoke(
+        {**TASK, "inputs": {"amounts": [5, 5, 5]}}
+    )
+    assert world.log == [5, 5, 5] and "had been made already" in out["answer"]
+
+
+def test_the_reply_names_a_failed_or_dropped_write_though_its_tool_worked_elsewhere(world):
+    def refund(order: int) -> None:
+        if order == 2:
+            raise OSError("declined")
+
+    steps = [step(f"r{n}", "refund", order=n) for n in (1, 2, 3)]
+    replan = [
+        {"decision": "continue"},
+        revise(step("a", "echo", value=1)),
+        {"decision": "finish", "answer": "All refunded."},
+    ]
+    out = world.agent(script(*steps, replan=replan), [refund]).invoke(TASK)
+    assert "refund(order=2) failed" in out["answer"] and "r3 (refund) was dropped" in out["answer"]

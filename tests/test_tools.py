@@ -1,5 +1,6 @@
 """Tools as users have them."""
 
+import asyncio
 import json
 import sqlite3
 from dataclasses import dataclass
@@ -8,13 +9,15 @@ from decimal import Decimal
 from typing import Annotated
 
 import pytest
+from langchain_core.messages import ToolMessage
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool, StructuredTool, ToolException, tool
+from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.prebuilt import InjectedState, InjectedStore, ToolRuntime
 from langgraph.store.memory import InMemoryStore
-from pydantic import BaseModel
+from langgraph.types import Command
+from pydantic import BaseModel, Field
 
 from planroute import Limits, read_only
 from tests.world import THREAD, events, script, step
@@ -130,8 +133,10 @@ def test_a_tool_that_alters_its_arguments_does_not_alter_the_record(world):
 
 def test_keys_in_an_error_never_reach_the_ledger(world, monkeypatch):
     monkeypatch.setenv("BANK_TOKEN", "t0ps3cretvalue")
-    secrets = ["t0ps3cretvalue", "sk-abcdefghijkl", "hunter2pass", "eyJhbGciOi"]
-    world.broken["sms"] = OSError("t0ps3cretvalue sk-abcdefghijkl postgres://me:hunter2pass@db Bearer eyJhbGciOi")
+    secrets = ["t0ps3cretvalue", "sk-abcdefghijkl", "hunter2pass", "eyJhbGciOi9", "a1b2c3d4e5"]
+    world.broken["sms"] = OSError(
+        "t0ps3cretvalue sk-abcdefghijkl postgres://me:hunter2pass@db Bearer eyJhbGciOi9 {'x-api-key': 'a1b2c3d4e5'}"
+    )
     out = world.run(step("a", "sms", to="x"))
     assert "[redacted]" in out["error"] and not any(secret in repr(out) for secret in secrets)
 
@@ -188,3 +193,46 @@ def test_a_large_result_is_whole_for_references_cut_for_prompts_and_not_stored_a
         return len(saver.conn.serialize())
 
     assert stored(20) - stored(1) < 1_000_000
+
+
+def test_an_argument_with_an_alias_reaches_the_tool(world):
+    class Arguments(BaseModel):
+        dry_run: bool = Field(False, alias="dryRun")
+
+    @tool(args_schema=Arguments)
+    def wipe(dry_run: bool) -> bool:
+        """Wipe."""
+        return dry_run
+
+    assert world.run(step("w", "wipe", dry_run=True), extra=[wipe])["outputs"] == {"w": True}
+
+
+def test_a_single_input_tool_can_be_called(world, mode):
+    shout = Tool("shout", str.upper, "Shout.")
+    out = world.agent(script(step("s", "shout", __arg1="hi")), [shout]).invoke({"messages": "Go.", "mode": mode})
+    assert out["outputs"] == {"s": "HI"}
+
+
+def test_a_decimal_result_is_a_number_to_later_steps(world):
+    @read_only
+    def price() -> Decimal:
+        return Decimal("2.50")
+
+    steps = [step("p", "price"), step("sum", "calculate", op="add", values=["${p}", 1])]
+    assert world.run(*steps, extra=[price])["outputs"]["sum"] == 3.5
+
+
+@pytest.mark.parametrize(("more", "status"), [({}, "completed"), ({"count": 1}, "failed")])
+def test_a_command_is_a_result_if_it_holds_only_its_message(world, more, status):
+    def answer(runtime: ToolRuntime):
+        return Command(update={"messages": [ToolMessage("hi", tool_call_id=runtime.tool_call_id)], **more})
+
+    assert world.run(step("a", "answer"), extra=[answer])["status"] == status
+
+
+def test_a_tools_own_cancellation_fails_its_step(world):
+    @read_only
+    async def give_up() -> None:
+        raise asyncio.CancelledError
+
+    assert "CancelledError" in world.run(step("a", "give_up"), extra=[give_up])["error"]

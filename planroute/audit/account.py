@@ -1,10 +1,10 @@
 """What happened, in words, with no model: for prompts, and for the reply of a run that did not complete."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from planroute.state.journal import Journal
 from planroute.state.scope import CallRecord, StepRecord
-from planroute.state.values import call_text, excerpt
+from planroute.state.values import call_text, canonical, excerpt
 
 _LEAST_CHARS = 120
 _MOST_LISTED = 30
@@ -40,7 +40,7 @@ def _step_line(record: StepRecord, room: int) -> str:
 
 def call_line(record: CallRecord, room: int = 200) -> str:
     result, made = record.result, call_text(record.call["tool"], record.call["args"])
-    if result is None or result["outcome"] == "unknown":
+    if result is None or record.unsure:
         return f"{made} may or may not have taken effect"
     if result["outcome"] == "ok":
         return f"{made} -> {excerpt(result.get('shown', result.get('value')), room)}"
@@ -49,27 +49,36 @@ def call_line(record: CallRecord, room: int = 200) -> str:
 
 def departures(journal: Journal) -> list[str]:
     """Where a run did other than its plan's author expected, so that a reply written ahead may be untrue."""
-    notes = []
-    for record in journal.real_steps:
-        assert record.end
-        if record.status == "skipped":
-            notes.append(f"Skipped {_title(record)}: {record.end['error']}.")
-        elif fallback := record.end.get("fallback"):
-            notes.append(f"{_title(record)} failed, and {fallback} was used in its place.")
-        elif record.end.get("unchanged"):
-            notes.append(f"{_title(record)} changed nothing.")
-        edited = (call.call for call in record.calls if "declared" in call.call)
-        notes.extend(f"A person changed a call to {call_text(call['tool'], call['args'])}." for call in edited)
-    used = {
-        record.call["tool"]
-        for record in journal.calls.values()
-        if record.outcome == "ok" and not record.call.get("fork")
+    notes = [note for record in journal.real_steps for note in _step_notes(record)]
+    changes = [record for record in journal.calls.values() if record.changes_world]
+    made = {_what(record) for record in changes if record.outcome == "ok"}
+    missed = (record for record in changes if record.outcome == "error" and _what(record) not in made)
+    fell_back = {
+        id(call) for record in journal.real_steps if record.end and "fallback" in record.end for call in record.calls
     }
-    failed = (record for record in journal.real_steps if record.status == "failed")
-    notes += [f"{_title(record)} failed." for record in failed if not used.issuperset(record.step.tool_names)]
+    notes += [f"{call_line(record)}." for record in missed if id(record) not in fell_back]
+    real_plans = {record.place["plan"] for record in journal.real_steps}
+    reused = (event for event in journal.events if event["type"] == "reuse" and event["plan"] in real_plans)
+    notes += [f"{call_text(e['tool'], e['args'])} had been made already, and was not made again." for e in reused]
     dropped = (record for scope in journal.scopes.values() for record in scope.dropped)
-    notes += [f"{_title(r)} was dropped from the plan." for r in dropped if not used.issuperset(r.step.tool_names)]
+    notes += [f"{_title(r)} {'failed' if r.end else 'was dropped from the plan'}." for r in dropped]
     return list(dict.fromkeys(notes))
+
+
+def _step_notes(record: StepRecord) -> Iterator[str]:
+    assert record.end
+    if record.status == "skipped":
+        yield f"Skipped {_title(record)}: {record.end['error']}."
+    elif fallback := record.end.get("fallback"):
+        yield f"{_title(record)} failed, and {fallback} was used in its place."
+    elif record.end.get("unchanged"):
+        yield f"{_title(record)} changed nothing."
+    for call in (each.call for each in record.calls if "declared" in each.call):
+        yield f"A person changed a call to {call_text(call['tool'], call['args'])}."
+
+
+def _what(record: CallRecord) -> str:
+    return canonical([record.call["tool"], record.call["args"]])
 
 
 def account(journal: Journal, error: str | None = None) -> str:
@@ -91,7 +100,7 @@ def account(journal: Journal, error: str | None = None) -> str:
             *_section("Found", found),
             *(_section("Changed", map(call_line, changes)) or ["Nothing was changed."]),
             *_section("Not completed", map(_title, undone)),
-            *_shortened(departures(journal)),
+            *_shortened([note for note in departures(journal) if not error or " failed: " not in note]),
         ]
     )
 

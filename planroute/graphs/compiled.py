@@ -16,6 +16,8 @@ from planroute.state.inputs import checked_input
 
 # What `batch`, a pipe or a tool puts into a config that had no limit.
 _LANGCHAIN_RECURSION_LIMIT = 25
+# Limits end a run. Each write takes a superstep, so LangGraph's own bound must not.
+_NO_LIMIT = 10**9
 _NO_MORE = object()
 
 
@@ -74,8 +76,7 @@ class PlanAgent(_Prepared):
                 **given.get("configurable", {}),
                 INVOCATION: Invocation(self, full, sync, durable),
             },
-            # Limits end a run. Each write takes a superstep, so LangGraph's own bound must not.
-            "recursion_limit": 10**9 if limit in (_LANGCHAIN_RECURSION_LIMIT, DEFAULT_RECURSION_LIMIT) else limit,
+            "recursion_limit": _NO_LIMIT if limit in (_LANGCHAIN_RECURSION_LIMIT, DEFAULT_RECURSION_LIMIT) else limit,
         }
         # With any other durability, a write could start before its intent is stored.
         return {
@@ -91,4 +92,4 @@ class ModeGraph(_Prepared):
 
     def _prepare(self, run: dict[str, Any], *, sync: bool) -> dict[str, Any]:
         catch_up(run["config"]["configurable"][INVOCATION], run["config"])
-        return {**run, "input": {"outcome": "start"}}
+        return {**run, "input": {"outcome": "start"}, "config": {**run["config"], "recursion_limit": _NO_LIMIT}}

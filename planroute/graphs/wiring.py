@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, StateGraph
 
 from planroute.nodes.agent import Agent
-from planroute.runtime.internals import RunnableCallable, graph_namespace, read_channel, runtime_of
+from planroute.runtime.internals import RunnableCallable, abandoned_events, graph_namespace, read_channel, runtime_of
 from planroute.runtime.threads import run_blocking
 from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
 from planroute.state.events import ResumeEvent
@@ -31,7 +31,7 @@ def node(agent: Agent, body: Body, kind: Literal["step", "branch", "top", "first
     """
 
     async def run(state: Any, config: RunnableConfig) -> dict[str, Any]:
-        turn = _enter(agent, config, has_ledger=kind != "first")
+        turn = await _enter(agent, config, has_ledger=kind != "first")
         journal, result = turn.journal, None
         try:
             if kind in ("top", "first") or not (journal.end or journal.questions):
@@ -51,15 +51,21 @@ def node(agent: Agent, body: Body, kind: Literal["step", "branch", "top", "first
     return RunnableCallable(run_sync, run, name=body.__name__, trace=False)
 
 
-def _enter(agent: Agent, config: RunnableConfig, *, has_ledger: bool) -> Turn:
+async def _enter(agent: Agent, config: RunnableConfig, *, has_ledger: bool) -> Turn:
     invocation: Invocation = config["configurable"][INVOCATION]
     here = (graph_namespace(config), config["metadata"]["langgraph_step"])
     invocation.first_step = invocation.first_step or here
-    if here[0] == invocation.namespace or invocation.namespace is None:
-        catch_up(invocation, config, has_ledger=has_ledger)
-    else:
-        invocation.absorb(here[0], read_channel(config, "ledger"))
     turn = Turn(invocation, config, agent.limits, resumed=has_ledger and here == invocation.first_step)
+    if invocation.namespace in (None, here[0]):
+        catch_up(invocation, config, has_ledger=has_ledger)
+    elif own := read_channel(config, "ledger"):
+        invocation.absorb(here[0], own)
+    elif turn.resumed:
+        # The mode may have run before under another task id, and must not make its changes again.
+        lost = await abandoned_events(turn)
+        if any(event["type"] == "call" and event["effect"] != "read" and not event.get("fork") for event in lost):
+            invocation.add(lost)
+            turn.events += lost
     if turn.resumed:
         turn.record(ResumeEvent(type="resume"))
     return turn

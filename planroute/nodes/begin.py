@@ -48,6 +48,9 @@ async def begin(agent: Agent, turn: Turn, state: AgentState) -> dict[str, Any]:
         _inherit(turn, [*cast(list[Event], state["ledger"]), *await abandoned_events(turn)])
         cut_off = {"status": "failed", "error": "a new turn began before this one ended"}
         update["dispatches"] = [{**last, **cut_off} for last in state["dispatches"][-1:] if last["status"] == "running"]
+    elif state.get("status") != "completed" and any(e["type"] == "unfinished" for e in state.get("ledger", ())):
+        # The turn that took over did not get the work done either, so a third must still know of it.
+        _inherit(turn, cast(list[Event], state["ledger"]))
     return {
         **update,
         "ledger": Overwrite(turn.events),
@@ -61,7 +64,7 @@ def _inherit(turn: Turn, events: list[Event]) -> None:
             turn.record(event.copy())
     turn.record(UnfinishedEvent(type="unfinished", events=[e for e in events if e["type"] != "unfinished"]))
     for record in turn.journal.unfinished[-1].changes:
-        if record.outcome == "unknown" and record.call["effect"] == "write":
+        if record.unsure and record.call["effect"] == "write":
             call = record.call.copy()
             call["key"], call["plan"], call["edition"] = INHERITED, INHERITED, 0
             turn.record(call)

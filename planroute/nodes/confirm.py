@@ -7,9 +7,9 @@ from langgraph.types import interrupt
 from planroute.nodes import drafts, tree
 from planroute.nodes.agent import Agent
 from planroute.nodes.executor import later_uses
-from planroute.runtime.internals import drop_stale_answer
+from planroute.runtime.internals import drop_stale_answer, is_latest
 from planroute.runtime.turn import Halt, Turn
-from planroute.state.errors import Faults
+from planroute.state.errors import Faults, SetupError
 from planroute.state.events import DecisionEvent, QuestionEvent
 from planroute.state.plan import MAX_PLAN_BYTES, Plan, Split
 from planroute.state.scope import Scope
@@ -29,6 +29,8 @@ async def confirm(agent: Agent, turn: Turn, state: object) -> str:
     if not turn.resumed:
         await drop_stale_answer(turn)
     given = interrupt(question["ask"])
+    if not await is_latest(turn):
+        raise SetupError("This question has been answered already, and the thread has moved on.")
     try:
         answer = to_json(given, MAX_PLAN_BYTES)
         edited = None if question["about"] == "tool" else _checked(agent, turn, question, answer)
@@ -42,6 +44,9 @@ async def confirm(agent: Agent, turn: Turn, state: object) -> str:
     turn.record(DecisionEvent(type="decision", key=question["key"], answer=answer))
     if edited:
         scope = _scope_asked_about(turn, question)
+        if edited.answer == scope.plan.answer and edited.steps != scope.plan.steps:
+            # It was written for other steps.
+            edited = edited.model_copy(update={"answer": None})
         drafts.adopt(turn, edited, "person", scope.name, scope.event.get("candidate"))
     if question["about"] != "tool" and answer["decision"] == "reject":
         ask = question["ask"]
@@ -82,7 +87,7 @@ def _edited_plan(agent: Agent, turn: Turn, scope: Scope, raw: Any) -> Plan:
         return drafts.check(agent, turn, raw, scope)
     parent = tree.parent_of(turn.journal, scope)
     split = drafts.check(agent, turn, raw, scope, tree.tools_of(parent, agent.tools))
-    if faults := tree.split_faults(split, len(tree.lineage(turn.journal, parent)) + 1 < agent.limits.max_depth):
+    if faults := tree.split_faults(split, tree.may_split(turn.journal, parent, agent.limits)):
         raise Faults(*faults)
     return split
 

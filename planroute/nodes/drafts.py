@@ -5,9 +5,9 @@ from typing import Any, Literal
 from planroute.nodes.agent import Agent
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.events import PlanEvent
-from planroute.state.plan import Plan, Split
+from planroute.state.plan import Plan
 from planroute.state.scope import Scope
-from planroute.state.values import Schema, excerpt
+from planroute.state.values import Schema, excerpt, object_schema
 from planroute.tools.check import checked_plan
 from planroute.tools.references import references
 from planroute.tools.schemas import retyped
@@ -17,30 +17,25 @@ TEXT: Schema = {"type": "string"}
 NAMES: Schema = {"type": "array", "items": TEXT}
 _OPEN: Schema = {"type": "object", "additionalProperties": True}
 
+_SECONDS: Schema = {"type": "number"}
+_OPTIONS: dict[str, Schema] = {
+    "for_each": TEXT,
+    "when": TEXT,
+    "expect": _OPEN,
+    "defaults": _OPEN,
+    "retries": {"type": "integer"},
+    "timeout_s": _SECONDS,
+    "fallback": object_schema(optional=["timeout_s"], tool=TEXT, args=_OPEN, timeout_s=_SECONDS),
+    "repeat": {"type": "boolean"},
+}
 # Tool names are no enum here: a request must stay small with hundreds of tools, and the check names faults better.
 STEPS: Schema = {
     "type": "array",
     "items": {
-        "type": "object",
-        "properties": {
-            "id": TEXT,
-            "tool": TEXT,
-            "args": _OPEN,
-            "goal": TEXT,
-            "tools": NAMES,
-            "for_each": TEXT,
-            "when": TEXT,
-            "expect": _OPEN,
-            "defaults": _OPEN,
-            "retries": {"type": "integer"},
-            "timeout_s": {"type": "number"},
-            "fallback": {
-                "type": "object",
-                "properties": {"tool": TEXT, "args": _OPEN, "timeout_s": {"type": "number"}},
-            },
-            "repeat": {"type": "boolean"},
-        },
-        "required": ["id"],
+        "anyOf": [
+            object_schema(optional=_OPTIONS, tool=TEXT, id=TEXT, args=_OPEN, **_OPTIONS),
+            object_schema(optional=_OPTIONS, goal=TEXT, id=TEXT, tools=NAMES, **_OPTIONS),
+        ]
     },
 }
 
@@ -94,14 +89,13 @@ def check(agent: Agent, turn: Turn, raw: Any, scope: Scope | None = None, tools:
         # A revision may list finished steps again. They stay finished.
         finished = [record.step.stored() for record in scope.results.values()]
         raw = {**raw, "steps": [step for step in raw["steps"] if step not in finished]}
-    tree = journal.dispatch is not None and journal.dispatch["mode"] == "hierarchical"
     return checked_plan(
         raw,
         agent.tools if tools is None else tools,
         max_steps=agent.limits.max_steps,
         known=known,
         inputs=journal.turn["inputs"],
-        kind=Split if tree else Plan,
+        kind=journal.plan_kind,
     )
 
 

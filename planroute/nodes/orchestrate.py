@@ -35,8 +35,7 @@ async def _advance(agent: Agent, turn: Turn, parent: StepRecord | None) -> list[
         return []
     while not scope.ran_whole:
         if scope.error:
-            if turn.journal.spent.replans >= agent.limits.max_replans:
-                turn.exhausted("max_replans", scope.error)
+            turn.check_replans(scope.error)
             try:
                 await _split(agent, turn, parent, scope)
             except Faults:
@@ -65,7 +64,7 @@ def _roll_up(turn: Turn, parent: StepRecord, scope: Scope) -> None:
 
 async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Scope | None) -> Scope:
     name, tools = tree.name_of(parent), tree.tools_of(parent, agent.tools)
-    may_split = len(tree.lineage(turn.journal, parent)) + 1 < agent.limits.max_depth
+    may_split = tree.may_split(turn.journal, parent, agent.limits)
     prompt = agent.prompt(
         turn,
         "orchestrate",
@@ -99,9 +98,9 @@ async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Sc
     split = await agent.models.ask(turn, question, read)
     if not split.steps and (parent or failed):
         raise Faults("the orchestrator gave no subgoals")
-    if failed and turn.journal.spent.replans >= agent.limits.max_replans:
+    if failed:
         # A sibling may have used the last one meanwhile.
-        turn.exhausted("max_replans", failed.error or name)
+        turn.check_replans(failed.error or name)
     return drafts.adopt(turn, split, "model", name)
 
 

@@ -17,8 +17,8 @@ from planroute.state.values import Schema, object_schema
 async def replan(agent: Agent, turn: Turn, state: object) -> str:
     scope = turn.journal.scopes[""]
     where = scope.error or "replan"
-    if scope.failure and turn.journal.spent.replans >= agent.limits.max_replans:
-        turn.exhausted("max_replans", where)
+    if scope.failure:
+        turn.check_replans(where)
     # A plan with a failed or an open step cannot be finished, only revised.
     decisions = [
         *([] if scope.failure else ["finish" if scope.ran_whole else "continue"]),
@@ -66,8 +66,7 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
     if revision and not revision.steps and scope.ran_whole:
         return turn.complete()
     if revision and (scope.failure or revision.steps != [record.step for record in scope.open]):
-        if turn.journal.spent.replans >= agent.limits.max_replans:
-            turn.exhausted("max_replans", where)
+        turn.check_replans(where)
         drafts.adopt(turn, revision, "model")
     return "continue"
 

@@ -1,6 +1,7 @@
 """The tree of hierarchical mode. Each split is a scope, named by the path of the subgoal that it splits."""
 
 from planroute.state.journal import Journal
+from planroute.state.limits import Limits
 from planroute.state.plan import Plan, Subgoal
 from planroute.state.scope import Scope, StepRecord
 from planroute.tools.references import references
@@ -38,6 +39,11 @@ def lineage(journal: Journal, record: StepRecord | None) -> list[StepRecord]:
     return [*lineage(journal, parent_of(journal, journal.step(record.place["key"])[0])), record]
 
 
+def may_split(journal: Journal, parent: StepRecord | None, limits: Limits) -> bool:
+    """Whether the children of `parent` may have children."""
+    return len(lineage(journal, parent)) + 1 < limits.max_depth
+
+
 def visible(journal: Journal, record: StepRecord | None) -> list[StepRecord]:
     """The results that a subgoal, or one above it, depends on."""
     found = []
@@ -65,11 +71,11 @@ def due(scope: Scope, tools: Toolbox) -> list[StepRecord]:
     return found
 
 
-def split_faults(split: Plan, may_split: bool) -> list[str]:
+def split_faults(split: Plan, splittable: bool) -> list[str]:
     faults = []
     for step in split.steps:
         if extra := step.stored().keys() - {"id", "goal", "tools", "needs", "split", "repeat"}:
             faults.append(f"subgoal {step.id}: a subgoal has no {extra.pop()!r}")
-        if isinstance(step, Subgoal) and step.split and not may_split:
+        if isinstance(step, Subgoal) and step.split and not splittable:
             faults.append(f"subgoal {step.id}: the tree is at max_depth, so it cannot be split again")
     return faults

@@ -2,7 +2,7 @@
 
 import asyncio
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -45,26 +45,39 @@ def checkpointer_of(config: RunnableConfig, own: Any = None) -> Any:
 
 
 async def abandoned_events(turn: Turn) -> list[Any]:
-    """The events of a mode that was cut off by a crash. They never reached the top graph."""
-    invocation, namespace = turn.invocation, graph_namespace(turn.config)
+    """The events of a mode's run that the top graph has lost track of.
+
+    They lie in the mode's own checkpoints, under a task id. A new turn after a crash, `update_state`, and a
+    resume from a given checkpoint each start a task with another id.
+    """
+    invocation, namespace = turn.invocation, str(turn.invocation.namespace)
     saver = {keys.CONFIG_KEY_CHECKPOINTER: checkpointer_of(turn.config)}
-    address = thread_config(turn.config, namespace, **saver)
-    snapshot = await invocation.either(invocation.graph, "get_state", address)
-    while snapshot.parent_config and {task.name for task in snapshot.tasks} <= {START, "begin"}:
-        before = thread_config(
-            turn.config,
-            namespace,
-            **saver,
-            checkpoint_id=snapshot.parent_config["configurable"]["checkpoint_id"],
-        )
-        snapshot = await invocation.either(invocation.graph, "get_state", before)
-    for task in snapshot.tasks:
-        if task.name in MODES:
+    checkpoint = turn.config["configurable"][keys.CONFIG_KEY_CHECKPOINT_MAP][namespace]
+    await _await_stored(turn, [thread_config(turn.config, namespace, checkpoint_id=checkpoint)])
+    while True:
+        address = thread_config(turn.config, namespace, **saver, checkpoint_id=checkpoint)
+        snapshot = await invocation.either(invocation.graph, "get_state", address)
+        for task in (task for task in snapshot.tasks if task.name in MODES):
             inner = keys.NS_SEP.join(filter(None, (namespace, f"{task.name}{keys.NS_END}{task.id}")))
             mode = invocation.graph.nodes[task.name].bound
             state = await invocation.either(mode, "get_state", thread_config(turn.config, inner, **saver))
-            return list(state.values.get("ledger", ()))
-    return []
+            if events := state.values.get("ledger"):
+                return list(events)
+        opening = {task.name for task in snapshot.tasks} <= {START, "begin"}
+        if not snapshot.parent_config or not (opening or snapshot.metadata["source"] in ("update", "fork")):
+            return []
+        checkpoint = snapshot.parent_config["configurable"]["checkpoint_id"]
+
+
+async def is_latest(turn: Turn) -> bool:
+    """Whether the node runs from its thread's newest checkpoint. Only a caller who names another does not."""
+    if not turn.invocation.config.get("configurable", {}).get(keys.CONFIG_KEY_CHECKPOINT_ID):
+        return True
+    namespace = graph_namespace(turn.config)
+    latest = await turn.invocation.either(
+        checkpointer_of(turn.config), "get_tuple", thread_config(turn.config, namespace)
+    )
+    return bool(latest.checkpoint["id"] <= turn.config["configurable"][keys.CONFIG_KEY_CHECKPOINT_MAP][namespace])
 
 
 def thread_config(config: RunnableConfig, namespace: str, **more: Any) -> RunnableConfig:
@@ -120,14 +133,18 @@ def _parents(turn: Turn) -> dict[str, RunnableConfig]:
 
 async def await_parents(turn: Turn) -> None:
     """Wait until enclosing graphs have stored their checkpoints: a resume finds ours only through theirs."""
-    if turn.invocation.anchored:
-        return
-    saver, parents = checkpointer_of(turn.config), _parents(turn).values()
+    if not turn.invocation.anchored:
+        await _await_stored(turn, _parents(turn).values())
+        turn.invocation.anchored = True
+
+
+async def _await_stored(turn: Turn, checkpoints: Iterable[RunnableConfig]) -> None:
+    saver = checkpointer_of(turn.config)
     at_exit = turn.invocation.config.get("configurable", {}).get(keys.CONFIG_KEY_DURABILITY) == "exit"
     try:
         async with asyncio.timeout(_PARENT_WAIT_S):
-            for parent in parents:
-                while not await turn.invocation.either(saver, "get_tuple", parent):
+            for checkpoint in checkpoints:
+                while not await turn.invocation.either(saver, "get_tuple", checkpoint):
                     if at_exit:
                         raise TimeoutError
                     await asyncio.sleep(0.005)
@@ -138,7 +155,6 @@ async def await_parents(turn: Turn) -> None:
             'run it with durability="sync" or "async", not "exit"',
             final=True,
         ) from None
-    turn.invocation.anchored = True
 
 
 async def drop_stale_answer(turn: Turn) -> None:

@@ -9,8 +9,8 @@ from planroute.state.values import excerpt
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)", re.IGNORECASE)
 _SECRET_TEXT = re.compile(
     r"\bsk-[\w*-]{8,}"
-    r"|(?<=Bearer )[\w.~+/=-]{8,}"
-    r"|(?:(?<=key=)|(?<=token=)|(?<=secret=)|(?<=password=))[\w.~+/%-]{8,}"
+    r"|(\b(?:Bearer|Basic) |(?:key|token|secret|password)(?:=|['\"]?: b?['\"]?))"
+    r"(?![a-z]{1,20}\b(?![.=_-]))[\w.~+/%=-]{8,}"
     r"|(?<=://)[^/\s:@]{0,99}:[^/\s@]{1,199}(?=@)",
     re.IGNORECASE,
 )
@@ -23,7 +23,7 @@ def redacted(text: str, known: Iterable[str] = ()) -> str:
     for secret in (*known, *from_environment):
         if len(secret) >= _SHORTEST_SECRET:
             text = text.replace(secret, "[redacted]")
-    text = _SECRET_TEXT.sub("[redacted]", text).encode(errors="replace").decode()
+    text = _SECRET_TEXT.sub(r"\1[redacted]", text).encode(errors="replace").decode()
     return excerpt(text, _LONGEST_ERROR)
 
 

@@ -165,6 +165,10 @@ class Turn:
             if spent.input_tokens + spent.output_tokens >= limits.max_tokens:
                 self.exhausted("max_tokens", where)
 
+    def check_replans(self, where: str) -> None:
+        if self.journal.spent.replans >= self.limits.max_replans:
+            self.exhausted("max_replans", where)
+
     def exhausted(self, limit: str, where: str) -> NoReturn:
         raise Halt("exhausted", f"{where}: reached the limit {limit}={getattr(self.limits, limit)}")
 

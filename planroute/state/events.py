@@ -138,6 +138,8 @@ class CallEvent(_Placed):
     effect: Effect
     edition: NotRequired[int]
     """On a write: the number of revisions and dispatches before its step was planned."""
+    same_as: NotRequired[list[str]]
+    """On a write: the fingerprints by which a later plan's equal write is known."""
     declared: NotRequired[dict[str, Any]]
     """The arguments before a person edited them."""
     fork: NotRequired[bool]
@@ -160,6 +162,8 @@ class ResultEvent(_Event):
     sent: NotRequired[dict[str, Any] | None]
     """The arguments after middleware changed them, or null if it answered in the tool's place."""
     by: NotRequired[Literal["person"]]
+    unsure: NotRequired[bool]
+    """An idempotent call that failed by timing out, and so may have taken effect."""
 
 
 class RefusedEvent(_Placed):
@@ -177,6 +181,8 @@ class ReuseEvent(_Placed):
     type: Literal["reuse"]
     tool: str
     args: dict[str, Any]
+    edition: int
+    fingerprint: str
     value: Any
     shown: NotRequired[str]
 

@@ -83,14 +83,14 @@ class AgentOutput(Conversation):
     status: Status
     error: str | None
     outputs: Json
-    dispatches: Annotated[list[Dispatch], DeltaChannel(_append_or_close)]
+    dispatches: Annotated[list[Dispatch], DeltaChannel(_append_or_close, snapshot_frequency=8)]
     ledger: Ledger
     report: Json | None
     structured_response: NotRequired[Any]
 
 
 class AgentState(AgentInput, AgentOutput):
-    outcome: Outcome
+    outcome: str
     """How the last node ended. It picks the next edge."""
 
 

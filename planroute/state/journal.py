@@ -9,7 +9,6 @@ from planroute.state import events as ev
 from planroute.state.errors import SetupError
 from planroute.state.plan import Mode, Plan, Split
 from planroute.state.scope import CallRecord, Scope, StepRecord
-from planroute.state.values import canonical
 
 
 @dataclass
@@ -46,7 +45,8 @@ class Journal:
         self.attempts: list[Attempt] = []
         self._keyed: dict[tuple[str, str], ev.Event] = {}
         self._steps: dict[str, tuple[Scope, StepRecord]] = {}
-        self._writes: dict[tuple[str, str], tuple[int, ev.ResultEvent]] = {}
+        self._writes: dict[str, list[tuple[int, ev.ResultEvent]]] = {}
+        self._reused: Counter[tuple[str, int, int | None]] = Counter()
         self._plans: Counter[str] = Counter()
         self._edition = 0
         self._start_dispatch()
@@ -68,6 +68,10 @@ class Journal:
     def main(self) -> Scope | None:
         """The top plan; in search, the winner's."""
         return self.scopes.get("") or (self.scopes.get(candidate_scope(self.winner)) if self.winner else None)
+
+    @property
+    def plan_kind(self) -> type[Plan]:
+        return Split if self.dispatch and self.dispatch["mode"] == "hierarchical" else Plan
 
     @property
     def real_steps(self) -> list[StepRecord]:
@@ -92,7 +96,7 @@ class Journal:
         """The calls that changed the real world, or may have; those of an unfinished turn first."""
         records = [record for journal in (*self.unfinished, self) for record in journal.calls.values()]
         last_tries = {record.call["id"]: record for record in records if record.changes_world}
-        return [record for record in last_tries.values() if record.outcome in ("ok", "unknown")]
+        return [record for record in last_tries.values() if record.outcome == "ok" or record.unsure]
 
     @property
     def inherited_changes(self) -> list[CallRecord]:
@@ -114,10 +118,10 @@ class Journal:
     def next_plan_id(self, scope: str) -> str:
         return f"{scope}#{self._plans[scope] + 1}"
 
-    def earlier_write(self, tool: str, args: dict[str, Any], edition: int) -> ev.ResultEvent | None:
-        """The result of this very write, if a plan before the given edition has made it."""
-        found = self._writes.get((tool, canonical(args))) if self._writes else None
-        return found[1] if found and found[0] < edition else None
+    def earlier_write(self, fingerprint: str, edition: int, candidate: int | None) -> ev.ResultEvent | None:
+        """The result of this very write from before the given edition. Each stands in once for each edition."""
+        made = [result for when, result in self._writes.get(fingerprint, ()) if when < edition]
+        return next(iter(made[self._reused[fingerprint, edition, candidate] :]), None)
 
     def add(self, event: ev.Event) -> None:
         self.events.append(event)
@@ -134,7 +138,8 @@ class Journal:
                 self.turn = event
             case "unfinished":
                 self.unfinished.append(Journal(event["events"]))
-                self._writes.update({what: (0, done) for what, (_, done) in self.unfinished[-1]._writes.items()})
+                for fingerprint, made in self.unfinished[-1]._writes.items():
+                    self._writes.setdefault(fingerprint, []).extend((0, result) for _, result in made)
             case "dispatch":
                 if self.dispatch and self.end:
                     self.attempts.append(Attempt(self.dispatch["mode"], self.end["error"], self._dispatch_steps()))
@@ -151,6 +156,8 @@ class Journal:
                 self._add_call(event)
             case "result":
                 self._add_result(event)
+            case "reuse":
+                self._reused[event["fingerprint"], event["edition"], event.get("candidate")] += 1
             case "step":
                 self._end_step(event)
             case "question":
@@ -174,8 +181,7 @@ class Journal:
 
     def _add_plan(self, event: ev.PlanEvent) -> None:
         name = event["scope"]
-        tree = self.dispatch is not None and self.dispatch["mode"] == "hierarchical"
-        plan = (Split if tree else Plan).model_validate(event["plan"])
+        plan = self.plan_kind.model_validate(event["plan"])
         self._plans[name] += 1
         if scope := self.scopes.get(name):
             self._edition += 1
@@ -199,9 +205,8 @@ class Journal:
         record = self.calls[event["key"]]
         record.result, call = event, record.call
         if event["outcome"] == "ok" and "edition" in call:
-            # A person's edit does not make the write as planned a new one.
-            for args in (call["args"], call.get("declared", call["args"])):
-                self._writes.setdefault((call["tool"], canonical(args)), (call["edition"], event))
+            for fingerprint in call["same_as"]:
+                self._writes.setdefault(fingerprint, []).append((call["edition"], event))
 
     def _end_step(self, event: ev.StepEvent) -> None:
         scope, record = self._steps[event["key"]]

@@ -1,5 +1,6 @@
 """A plan, its revisions and their results: what a step's references can see."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,6 +16,11 @@ class CallRecord:
     @property
     def outcome(self) -> str:
         return self.result["outcome"] if self.result else "unknown"
+
+    @property
+    def unsure(self) -> bool:
+        """Whether it may have taken effect, or some of it: a tool can act before it interrupts."""
+        return self.outcome in ("unknown", "asked") or bool(self.result and self.result.get("unsure"))
 
     @property
     def changes_world(self) -> bool:
@@ -49,7 +55,7 @@ class Scope:
     ended: list[StepRecord] = field(default_factory=list)
     """The steps of all revisions that have ended, in that order."""
     dropped: list[StepRecord] = field(default_factory=list)
-    """Steps that a model's revision took out before they ran."""
+    """Steps, open or failed, that a model's revision gave up."""
     results: dict[str, StepRecord] = field(default_factory=dict)
     """Done and skipped steps, by id."""
     failure: StepRecord | None = None
@@ -87,15 +93,31 @@ class Scope:
 
     def revise(self, event: PlanEvent, plan: Plan, edition: int) -> None:
         before = {record.step.id: record for record in self.open}
+        if event["source"] == "model":
+            self.dropped += self._left_out(plan)
         self.event, self.plan, self.steps, self.failure, self._cursor = event, plan, [], None, 0
         for step in plan.steps:
             place = Place(key=f"{event['id']}:{step.id}", plan=event["id"], step=self.path(step.id))
             if "candidate" in event:
                 place["candidate"] = event["candidate"]
-            old = before.pop(step.id, None)
+            old = before.get(step.id)
             self.steps.append(StepRecord(step, place, old.edition if old and old.step == step else edition))
-        if event["source"] == "model":
-            self.dropped.extend(before.values())
+
+    def _left_out(self, revision: Plan) -> list[StepRecord]:
+        """The failed and open steps in whose place a revision has no step with the same tool."""
+        kept = {step.id: step for step in revision.steps}
+        waiting = [*filter(None, [self.failure]), *self.open]
+        changed = [record for record in waiting if kept.get(record.step.id) != record.step]
+        unchanged = {record.step.id for record in waiting} - {record.step.id for record in changed}
+        spare = Counter(name for step in revision.steps if step.id not in unchanged for name in step.tool_names)
+        left_out = []
+        for record in changed:
+            needed = Counter([record.step.tool] if record.step.tool else record.step.tools)
+            if needed <= spare:
+                spare -= needed
+            else:
+                left_out.append(record)
+        return left_out
 
     def close(self, record: StepRecord) -> None:
         self.ended.append(record)

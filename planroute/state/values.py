@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import pydantic_core
@@ -36,7 +37,7 @@ def to_json(value: object, max_bytes: int | None = None) -> Any:
 def decoded(value: Any) -> Any:
     """Open an object or a list that arrived as JSON in a string. Anything else stays as it is."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        return parsed(value)
+        return _parsed_once(value)
     return value
 
 
@@ -46,6 +47,10 @@ def parsed(text: str) -> Any:
         return to_json(pydantic_core.from_json(text, allow_inf_nan=False))
     except ValueError:
         return text
+
+
+# Each item of a loop may refer into the same long text.
+_parsed_once = lru_cache(maxsize=4)(parsed)
 
 
 def as_text(value: Any) -> str:

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
+from inspect import iscoroutinefunction
 from typing import Any
 
+from planroute.runtime.secrets import error_text
+from planroute.runtime.turn import Halt
 from planroute.state.errors import SetupError
 from planroute.tools.tool import Tool, Toolbox
 
@@ -22,6 +25,8 @@ class Approval:
     def of(cls, approve: Approve, tools: Toolbox) -> "Approval":
         if approve is None:
             return cls()
+        if iscoroutinefunction(approve):
+            raise SetupError("approve takes a plain function, not an async one.")
         if callable(approve):
             return cls(predicate=approve)
         words = set(approve) if isinstance(approve, list | tuple | set | frozenset) else {str(approve)}
@@ -33,6 +38,17 @@ class Approval:
 
     def covers(self, step: str, tool: Tool, args: dict[str, Any]) -> bool:
         if self.predicate:
-            call = {"step": step, "tool": tool.name, "name": tool.name, "args": args, "effect": tool.effect}
-            return bool(self.predicate(call))
+            call = {
+                "step": step,
+                "tool": tool.name,
+                "name": tool.name,
+                "args": {**tool.defaults, **args},
+                "effect": tool.effect,
+            }
+            try:
+                return bool(self.predicate(call))
+            except Exception as error:
+                raise Halt(
+                    "failed", f"step {step}: the approve predicate raised {error_text(error)}", final=True
+                ) from None
         return tool.name in self.names or (self.writes and tool.effect != "read")

@@ -46,7 +46,10 @@ class Attempt:
                     self._read(await handler(self._request(config)), result)
             except GraphInterrupt as pause:
                 result["outcome"], result["value"] = "asked", to_json(pause.args[0][0].value)
-            except Exception as error:
+            except (Exception, asyncio.CancelledError) as error:
+                # A tool's own CancelledError is a failure like any other. Ours goes on up.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
                 result["error"] = f"timed out after {timeout_s:g} s" if deadline.expired() else error_text(error)
             result["seconds"] = round(time.perf_counter() - started, 4)
         self._over = True
@@ -114,17 +117,21 @@ class Attempt:
                 result["shown"] = shown
 
     def _correct(self, result: ResultEvent) -> None:
-        """Whatever middleware made of a write, the ledger says whether the tool itself went through."""
+        """Whatever middleware made of a change, the ledger says whether the tool itself went through."""
         run = self._run
         if run is None and self.tool.effect != "read" and result["outcome"] == "ok":
             # Later steps and the reply would take the change for made.
             answered = redacted(as_text(result.pop("value", "")))
             result["outcome"], result["error"] = "error", f"middleware answered in its place: {answered}"
-        if run is None or self.tool.effect != "write" or self.call.get("fork") or result["outcome"] == "asked":
+        if run is None or self.tool.effect == "read" or self.call.get("fork") or result["outcome"] == "asked":
             return
         if not run.done() or run.cancelled() or may_have_run(run.exception()):
             run.cancel()
-            result["outcome"] = "unknown"
+            result.setdefault("error", "it gave no answer")
+            if self.tool.effect == "write":
+                result["outcome"] = "unknown"
+            else:
+                result["outcome"], result["unsure"] = "error", True
         elif (error := run.exception()) or getattr(run.result(), "status", None) == "error":
             result["outcome"] = "error"
             result.setdefault("error", error_text(error) if error else redacted(run.result().text))

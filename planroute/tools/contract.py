@@ -66,8 +66,8 @@ def _put(value: Any, path: Path, new: Any) -> Any:
 def broken_expectations(value: Any, expect: Schema) -> list[Mismatch]:
     if not expect:
         return []
-    wants_text = "string" in (types_of(expect) or ()) or expect.keys() & {"const", "pattern"}
-    return mismatches(value if wants_text else decoded(value), expect)
+    # A Decimal arrives as a string, and so does JSON from some tools. Most results fit as they are.
+    return mismatches(value, expect) and mismatches(retyped(value, expect), expect)
 
 
 def missing_for(value: Any, later: Iterable[Use]) -> list[Mismatch]:
@@ -83,7 +83,7 @@ def missing_for(value: Any, later: Iterable[Use]) -> list[Mismatch]:
         if part is None:
             fits = "null" in (types_of(use.wants) or ())
         else:
-            fits = can_fit({"type": type_name(as_argument(part, use.wants))}, use.wants)
+            fits = can_fit({"type": type_name(retyped(part, use.wants))}, use.wants)
         if not fits:
             found.append(mismatch(field, f"{expected} for {use.reference}", part))
     return list(dict.fromkeys(found))
@@ -95,12 +95,7 @@ def arguments(declared: Any, schema: Schema | None, lookup: Lookup) -> Any:
         return {key: arguments(child, schema_at(schema, (key,)), lookup) for key, child in declared.items()}
     if isinstance(declared, list):
         return [arguments(child, schema_at(schema, ("0",)), lookup) for child in declared]
-    return as_argument(resolve(declared, lookup), schema) if whole(declared) else resolve(declared, lookup)
-
-
-def as_argument(value: Any, schema: Schema | None) -> Any:
-    """A referenced value as a parameter takes it: JSON in a string is opened if no string will do."""
-    return retyped(value, schema) if isinstance(value, str) else value
+    return retyped(resolve(declared, lookup), schema) if whole(declared) else resolve(declared, lookup)
 
 
 def wanted_shape(later: Iterable[Use]) -> Schema:

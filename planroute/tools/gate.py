@@ -80,12 +80,8 @@ class Gate:
             )
             return Outcome(error=reason)
         tool = self.tools[request.tool]
-        guarded = tool.effect == "write" and not (tool.repeatable or request.repeat)
-        if guarded and (earlier := journal.earlier_write(tool.name, request.args, request.edition)):
-            reuse = ev.ReuseEvent(type="reuse", **place, tool=tool.name, args=request.args, value=earlier.get("value"))
-            if "shown" in earlier:
-                reuse["shown"] = earlier["shown"]
-            return _reused(turn.record(reuse))
+        if reused := _reuse(turn, tool, request):
+            return _reused(reused)
         call = self._intent(turn, place, tool, request)
         return await self.see_through(turn, call, request.clock, request.timeout_s)
 
@@ -111,13 +107,18 @@ class Gate:
         asks = turn.journal.find("decision", question) or self.approval.covers(place["step"], tool, request.args)
         if self.trial and (asks or tool.effect != "read" or self.approval.plans):
             raise Held(call_text(tool.name, request.args))
-        if tool.effect == "write":
-            call["edition"] = request.edition
         if asks:
             turn.check_budget("tool", f"step {place['step']}")
-            answer = turn.answer(question, "call", {"kind": "approval", **_shown(call)})
+            ask = {"kind": "approval", **_shown(call)}
+            if unsaid := {name: value for name, value in tool.defaults.items() if value and name not in request.args}:
+                ask["defaults"] = unsaid
+            answer = turn.answer(question, "call", ask)
             if answer["decision"] == "edit":
                 call["declared"], call["args"] = request.args, answer["args"]
+        if tool.effect == "write":
+            # A person's edit does not make the write as planned a new one.
+            call["same_as"] = list(dict.fromkeys(map(tool.fingerprint, (call["args"], request.args))))
+            call["edition"] = request.edition
         return call
 
     async def see_through(
@@ -170,6 +171,27 @@ class Gate:
         result = await Attempt(turn, self.tools[call["tool"]], call, clock, answers).run(self.middleware, timeout_s)
         turn.unsaved |= durable
         return turn.record(result)
+
+
+def _reuse(turn: Turn, tool: Tool, request: Request) -> ev.ReuseEvent | None:
+    """Stand the recorded result in for a write that an earlier plan has made."""
+    if tool.effect != "write" or tool.repeatable or request.repeat:
+        return None
+    fingerprint, place = tool.fingerprint(request.args), request.here
+    if not (earlier := turn.journal.earlier_write(fingerprint, request.edition, place.get("candidate"))):
+        return None
+    event = ev.ReuseEvent(
+        type="reuse",
+        **place,
+        tool=tool.name,
+        args=request.args,
+        edition=request.edition,
+        fingerprint=fingerprint,
+        value=earlier.get("value"),
+    )
+    if "shown" in earlier:
+        event["shown"] = earlier["shown"]
+    return turn.record(event)
 
 
 def _reused(event: ev.ReuseEvent) -> Outcome:

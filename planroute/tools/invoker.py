@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -17,6 +18,10 @@ from planroute.runtime.internals import injector
 from planroute.runtime.threads import in_thread
 from planroute.state.values import as_text, to_json
 
+# By name, as each HTTP client has its own classes.
+_NO_ANSWER = re.compile(
+    "Timeout|Disconnected|ConnectionReset|ConnectionAborted|IncompleteRead|RemoteProtocol|^ReadError"
+)
 # How langchain.mcp words a call whose answer never came.
 _NO_MCP_ANSWER = ("timed out. It may still be running", "The server may be unavailable")
 
@@ -32,6 +37,11 @@ class Returned:
 class Invoker:
     def __init__(self, tool: BaseTool) -> None:
         self._inject = injector(tool)
+        # LangChain shows a model the fields' names, and then validates by their aliases.
+        fields = getattr(tool.args_schema, "model_fields", {}).items()
+        self._aliases = {
+            name: field.validation_alias for name, field in fields if isinstance(field.validation_alias, str)
+        }
         self._has_async = (
             tool.coroutine is not None
             if isinstance(tool, StructuredTool | Tool)
@@ -54,7 +64,8 @@ class Invoker:
 
     async def __call__(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Any:
         # A tool that alters its arguments must not alter the ledger.
-        call = self._inject({**call, "args": copy.deepcopy(call["args"]), "type": "tool_call"}, runtime)
+        args = {self._aliases.get(name, name): arg for name, arg in copy.deepcopy(call["args"]).items()}
+        call = self._inject({**call, "args": args, "type": "tool_call"}, runtime)
         if self._has_async:
             return await self._tool.ainvoke(call, runtime.config)
         invoke: Callable[..., Any] = self._tool.invoke
@@ -63,15 +74,14 @@ class Invoker:
 
 def may_have_run(error: BaseException | None) -> bool:
     """Whether an error leaves open if the call took effect: it timed out, or the line went dead."""
-    while error:
-        name = type(error).__name__
-        lost = isinstance(error, ConnectionResetError) or name in ("RemoteProtocolError", "ReadError")
-        if lost or "Timeout" in name:
-            return True
-        if isinstance(error, ToolException) and any(words in str(error) for words in _NO_MCP_ANSWER):
-            return True
-        error = error.__cause__ or error.__context__
-    return False
+    if error is None:
+        return False
+    if _NO_ANSWER.search(type(error).__name__) or getattr(getattr(error, "response", None), "status_code", 0) == 504:
+        return True
+    if isinstance(error, ToolException) and any(words in str(error) for words in _NO_MCP_ANSWER):
+        return True
+    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
+    return any(map(may_have_run, (*members, error.__cause__ or error.__context__)))
 
 
 def result_of(message: Any, max_bytes: int) -> tuple[Any, str | None]:
@@ -90,6 +100,9 @@ def result_of(message: Any, max_bytes: int) -> tuple[Any, str | None]:
 
 
 def _with_artifact(value: Any) -> tuple[Any, Any]:
+    match value:
+        case Command(update={"messages": [ToolMessage() as message], **more}) if not more and not value.goto:
+            return message, None
     if isinstance(value, ToolMessage | Command):
         return value, None
     try:

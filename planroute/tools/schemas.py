@@ -1,6 +1,7 @@
 """Questions about JSON Schemas: what is at a path, which types fit, where a value departs."""
 
 import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -80,7 +81,9 @@ def can_fit(source: Any, target: Any) -> bool:
         return True
     if takes & {"number", "integer"}:
         takes.update(("number", "integer"))  # 5.0 is an integer.
-    if takes & {"object", "array"}:
+    if takes & {"object", "array"} or (
+        "number" in takes and any(b.get("format") == "decimal" for b in branches(source))
+    ):
         takes.add("string")  # It may hold JSON.
     return bool((gives - {"null"} or gives) & takes)
 
@@ -125,10 +128,17 @@ def closed(schema: Any) -> Any:
     return schema
 
 
-def with_implied_type(schema: Schema) -> Schema:
-    """JSON Schema lets null and "N/A" pass `{"minimum": 100}`. A condition must not."""
+def with_implied_types(schema: Any) -> Any:
+    """JSON Schema lets null and "N/A" pass `{"minimum": 100}` or `{"required": ["id"]}`. A plan means otherwise."""
+    if not isinstance(schema, dict):
+        return schema
     implied = [kind for kind, keywords in _KEYWORDS.items() if schema.keys() & keywords]
-    return {"type": implied, **schema} if implied else schema
+    typed = {"type": implied, **schema} if implied else dict(schema)
+    if isinstance(typed.get("properties"), dict):
+        typed["properties"] = {name: with_implied_types(rule) for name, rule in typed["properties"].items()}
+    if "items" in typed:
+        typed["items"] = with_implied_types(typed["items"])
+    return typed
 
 
 def retyped(value: Any, schema: Any) -> Any:
@@ -153,7 +163,7 @@ def mismatches(value: Any, schema: Schema, excused: Callable[[Any], bool] | None
             found.update(dict.fromkeys(_described(error, excused)))
             if len(found) >= _MOST_MISMATCHES:
                 break
-    except (Unresolvable, RecursionError, TypeError) as error:
+    except (Unresolvable, RecursionError, TypeError, ArithmeticError, re.error) as error:
         return [Mismatch("", "a schema that can be applied", excerpt(repr(error)))]
     return list(found)
 

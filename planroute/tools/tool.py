@@ -1,23 +1,33 @@
 """A tool as a plan sees it: parameter and result schemas, and an effect."""
 
+import hashlib
 import typing
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 from langchain_core.tools import BaseTool
+from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.utils.json_schema import dereference_refs
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+from pydantic.json_schema import GenerateJsonSchema
 
+from planroute.runtime.secrets import error_text
 from planroute.state.annotations import portable
 from planroute.state.errors import SetupError
-from planroute.state.values import Schema
+from planroute.state.values import Schema, canonical, object_schema
 from planroute.tools.effects import ToolLike, as_tool, effect_of
 from planroute.tools.invoker import Invoker
 from planroute.tools.schemas import Mismatch, closed, fields_text, mismatch, mismatches, type_text
 
 # The name under which a worker ends its step.
 END_STEP = "end_step"
+
+
+class _ResultSchema(GenerateJsonSchema):
+    def decimal_schema(self, schema: Any) -> Schema:
+        # A Decimal's JSON is a string, and the check should let it stand for a number.
+        return {**super().decimal_schema(schema), "format": "decimal"}
 
 
 class Tool:
@@ -34,11 +44,22 @@ class Tool:
     @cached_property
     def parameters(self) -> Schema:
         """Without injected arguments, which no model may see or set."""
+        if isinstance(self.base, SingleInputTool) and not self.base.args_schema:
+            # The name under which LangChain shows such a tool's input to a model.
+            return object_schema(__arg1={"type": "string"})
         declared: Any = self.base.tool_call_schema
         if not isinstance(declared, dict):
             declared = declared.model_json_schema() if issubclass(declared, BaseModel) else declared.schema()
-        schema = {"type": "object", "properties": {}, "additionalProperties": False, **_inlined(declared)}
-        return dict(closed(schema))
+        return dict(closed({"type": "object", "properties": {}, "additionalProperties": False, **_inlined(declared)}))
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        fields = self.parameters["properties"].items()
+        return {name: rule["default"] for name, rule in fields if isinstance(rule, dict) and "default" in rule}
+
+    def fingerprint(self, args: dict[str, Any]) -> str:
+        """Equal for calls that do the same, whether or not they spell out defaults."""
+        return hashlib.sha256(canonical([self.name, {**self.defaults, **args}]).encode()).hexdigest()[:24]
 
     @cached_property
     def result(self) -> Schema:
@@ -47,7 +68,7 @@ class Tool:
             return _inlined(declared)
         try:
             adapter = TypeAdapter(portable(_return_annotation(self.base)))
-            return _inlined(adapter.json_schema(mode="serialization"))
+            return _inlined(adapter.json_schema(mode="serialization", schema_generator=_ResultSchema))
         except (PydanticUserError, NameError, TypeError, RecursionError):
             return {}
 
@@ -65,7 +86,7 @@ class Tool:
     def misfits(self, args: dict[str, Any]) -> list[Mismatch]:
         """Where real arguments depart from the parameters."""
         found, model = mismatches(args, self.parameters), self.base.tool_call_schema
-        if found or not (isinstance(model, type) and issubclass(model, BaseModel)):
+        if found or "__arg1" in args or not (isinstance(model, type) and issubclass(model, BaseModel)):
             return found
         try:
             # JSON Schema does not check formats such as dates.
@@ -79,6 +100,8 @@ class Tool:
                 )
                 for each in error.errors()
             ]
+        except Exception as error:
+            return [mismatch("", f"what the tool's own validator takes ({error_text(error)})", args)]
         return []
 
 
@@ -92,6 +115,11 @@ def toolbox(sources: Iterable[ToolLike]) -> Toolbox:
             raise SetupError(f"Two tools are named {tool.name!r}. Rename one: a plan calls tools by name.")
         if tool.name == END_STEP:
             raise SetupError(f"The tool name {END_STEP!r} is planroute's own. Rename that tool.")
+        try:
+            # Here rather than at the first run.
+            _ = tool.signature
+        except PydanticUserError as error:
+            raise SetupError(f"A parameter of {tool.name} has no JSON form: {error.message}") from None
         tools[tool.name] = tool
     return tools
 

@@ -17,7 +17,7 @@ from planroute.tools import contract
 from planroute.tools.breaker import COOL_DOWN_S, FAILURES_IN_A_ROW
 from planroute.tools.gate import Gate, Outcome, Request, record_mismatches
 from planroute.tools.references import Lookup, Unresolved, formatted, resolve
-from planroute.tools.schemas import Mismatch, mismatch, mismatches, with_implied_type
+from planroute.tools.schemas import Mismatch, mismatch, mismatches, retyped, with_implied_types
 from planroute.tools.uses import Use, changes_things
 
 _GOAL_VALUE_CHARS = 8000
@@ -62,7 +62,13 @@ class StepRunner:
     def _check_condition(self, lookup: Lookup) -> None:
         when = self.record.step.when
         if isinstance(when, Condition):
-            if found := mismatches(resolve(when.value, lookup), with_implied_type(resolve(when.fits, lookup))):
+            declared = resolve(when.fits, lookup)
+            rule = with_implied_types(declared)
+            value = retyped(resolve(when.value, lookup), rule)
+            if "type" not in declared and "type" in rule and mismatches(value, {"type": rule["type"]}):
+                # "N/A" is neither above nor below 100.
+                raise Unresolved(when.value[2:-1], value, " or ".join(rule["type"]))
+            if found := mismatches(value, rule):
                 raise Skipped(f"{when.value} is {found[0].actual}, not {found[0].expected}")
         elif when is not None:
             value = resolve(when, lookup)
@@ -104,7 +110,7 @@ class StepRunner:
             values,
             shown=excerpt([e.value if e.shown is None else e.shown for e in done], 100_000) if hidden else None,
             fallback=next((each.fallback for each in done if each.fallback), None),
-            idle=bool(done) and all(each.idle or each.skipped for each in done),
+            idle=changes_things(step, self.agent.tools) and all(each.idle or each.skipped for each in done),
         )
 
     async def _recovering(self, place: ev.Place, lookup: Lookup) -> Outcome:
@@ -127,18 +133,7 @@ class StepRunner:
 
     async def _once(self, place: ev.Place, lookup: Lookup, retry: int) -> Outcome:
         step = self.record.step
-        expect = resolve(step.expect, lookup)
-        request = Request(
-            place,
-            step.tool or "",
-            {},
-            step.tools,
-            clock_of(self.scope),
-            self.record.edition,
-            retry,
-            step.repeat,
-            step.timeout_s,
-        )
+        expect, request = self._expect(lookup), self._request(place, step.tool or "", step.timeout_s, retry)
         if step.tool:
             return await self._call(request, step.args, lookup, expect)
         goal = formatted(str(step.goal), lookup, lambda value: excerpt(value, _GOAL_VALUE_CHARS))
@@ -164,20 +159,10 @@ class StepRunner:
         )
         if event["suspended"]:
             return Outcome(error=f"{cause}; the fallback {tool} is suspended, as it keeps failing")
-        request = Request(
-            place,
-            tool,
-            {},
-            (),
-            clock_of(self.scope),
-            self.record.edition,
-            0,
-            step.repeat,
-            step.fallback.timeout_s,
-        )
+        request = self._request(place, tool, step.fallback.timeout_s)
         before = turn.journal.find("result", place["key"])
         try:
-            outcome = await self._call(request, step.fallback.args, lookup, resolve(step.expect, lookup))
+            outcome = await self._call(request, step.fallback.args, lookup, self._expect(lookup))
         except LookupError as error:
             outcome = Outcome(error=str(error))
         finally:
@@ -210,6 +195,14 @@ class StepRunner:
         if found := found or ([] if step.for_each else contract.missing_for(value, self._needed())):
             return replace(outcome, error=record_mismatches(self.turn, place, request.tool or None, "result", found))
         return replace(outcome, value=value, call=None) if defaulted else outcome
+
+    def _request(self, place: ev.Place, tool: str, timeout_s: float | None, retry: int = 0) -> Request:
+        step, edition = self.record.step, self.record.edition
+        return Request(place, tool, {}, step.tools, clock_of(self.scope), edition, retry, step.repeat, timeout_s)
+
+    def _expect(self, lookup: Lookup) -> Schema | None:
+        expect: Schema | None = with_implied_types(resolve(self.record.step.expect, lookup))
+        return expect
 
     def _uses(self) -> list[Use]:
         return later_uses(self.agent, self.turn, self.scope, self.record)
