@@ -177,7 +177,8 @@ class Shop:
         return rows[0]
 
     def _insert(self, table: str, *values: object) -> Any:
-        return self.query(f"INSERT INTO {table} VALUES (NULL{', ?' * len(values)}) RETURNING *", *values)[0]
+        added = self._db.execute(f"INSERT INTO {table} VALUES (NULL{', ?' * len(values)})", values)
+        return self._row(table, "rowid", added.lastrowid or 0)
 
     def _add_stock(self, stock: Stock, units: int) -> None:
         self.query("UPDATE stock SET in_stock = in_stock + ? WHERE product = ?", units, stock["product"])
