@@ -1,6 +1,7 @@
 """Traces from a file: one as JSON, a list of them, or JSON Lines."""
 
 import json
+from io import StringIO
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -38,7 +39,7 @@ def traces_in(file: BinaryIO, name: str) -> list[Trace]:
 def _values(text: str) -> dict[str, Any]:
     """The lines of JSON Lines, the items of a list, or else the one value, by place."""
     # Not splitlines(): JSON strings may hold U+2028 as it is.
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    lines = [(number, line) for number, line in enumerate(StringIO(text, newline=None), 1) if line.strip()]
     try:
         whole = from_json(text) if lines else []
     except ValueError as error:
@@ -54,7 +55,7 @@ def _values(text: str) -> dict[str, Any]:
 
 def _line(number: int, line: str) -> Any:
     try:
-        return from_json(line)
+        return from_json(line.rstrip())
     except ValueError as error:
         raise ValueError(str(error).replace("at line 1 ", f"at line {number} ")) from None
 

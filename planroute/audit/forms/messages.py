@@ -70,6 +70,8 @@ def _message(number: int, given: Any) -> _Message:
         case _:
             raise TraceError(f'Message {number} has no "role" or "type": {excerpt(repr(given), 60)}')
     role, content = role.removesuffix("MessageChunk").lower(), fields.get("content")
+    if "role" in fields and role not in (*_ROLES, *_ROLES.values()):
+        raise TraceError(f"Message {number} has the unknown role {excerpt(role, 60)!r}.")
     calls = fields.get("tool_calls") or [*filter(None, [fields.get("function_call")])]
     if not isinstance(calls, list):
         raise TraceError(f'The "tool_calls" of message {number} are not a list.')

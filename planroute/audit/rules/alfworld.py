@@ -67,7 +67,7 @@ _NAMES = {name: name for name in (*_PLACES, *_OBJECTS)} | {
 }
 # A name may be spaced or plural: "salt shakers". The longest comes first, or a desk lamp would be a desk.
 _SPELLINGS = "|".join(" ?".join(name) for name in sorted(_NAMES, key=len, reverse=True))
-_THING = re.compile(rf"\b({_SPELLINGS})(?:e?s)?(?![a-z]) ?(\d*)")
+_THING = re.compile(rf"[ (,/]({_SPELLINGS})(?:e?s)?(?![a-z])(?: ?(\d+))?")
 _RANGE = re.compile(r"\d+ ?(?:-|to) ?\d+")
 _ANOTHER = re.compile(r"\b(?:another|second|other)\b")
 
@@ -77,24 +77,24 @@ _Thing = tuple[str, str]
 
 class _Command(NamedTuple):
     intent: str
-    objects: tuple[_Thing, ...]
-    places: tuple[_Thing, ...]
+    objects: list[_Thing]
+    places: list[_Thing]
     another: bool = False
 
 
 def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[list[int] | None]:
-    done = [_command(_line(action)) for action in actions]
+    done = [*map(_command, actions)]
     return [in_turn(_fitting(want, done) for want in _wants(step.text)) for step in steps]
 
 
-def _line(action: Action) -> str:
-    """The game's command, whether a tool takes it whole or is named for its verb."""
-    line = spelt_out(action).replace("_", " ").lstrip("> ")
-    return line if verb_of(line, _VERBS) in _VERBS else " ".join(scalars(action.args.values()))
+def _command(action: Action) -> _Command:
+    """The game's command, whether a tool is named for its verb or takes it whole."""
+    command = _typed(spelt_out(action).replace("_", " ").lstrip("> "))
+    return command if command.intent else _typed(" ".join(scalars(action.args.values())))
 
 
 @lru_cache(maxsize=1 << 14)
-def _command(line: str) -> _Command:
+def _typed(line: str) -> _Command:
     return _read(Clause(verb_of(line, _VERBS), line))
 
 
@@ -110,24 +110,25 @@ def _wants(text: str) -> list[_Command]:
 def _read(clause: Clause) -> _Command:
     text = clause.text[:READ_CHARS].lower()
     (intent,) = _VERBS.get(clause.verb, [""])
-    named = _THING.findall(_RANGE.sub("", text.removeprefix(clause.verb)))
+    named = _THING.findall(" " + _RANGE.sub("", text.removeprefix(clause.verb)))
     things = [(_NAMES[name.replace(" ", "")], number) for name, number in named]
-    objects = tuple(thing for thing in things if thing[0] not in _PLACES)
-    places = tuple(thing for thing in things if thing[0] in _PLACES)
-    lamps = tuple(thing for thing in objects if thing[0].endswith("lamp"))
+    objects = [thing for thing in things if thing[0] not in _PLACES]
+    places = [thing for thing in things if thing[0] in _PLACES]
+    lamps = [thing for thing in objects if thing[0].endswith("lamp")] if "lamp" in text else []
     if lamps and (intent == "use" or (intent == "examine" and objects != lamps)):
         # The game has no command for looking at a thing under the lamp: one turns the lamp on.
-        return _Command("use", lamps, ())
+        return _Command("use", lamps, [])
     if intent == "put" and clause.verb == "move" and not objects and text.startswith("move to"):
         intent = "go"
     if intent == "find" and "inventory" in text:
         intent = "inventory"
-    return _Command(intent, objects[:1], places, bool(_ANOTHER.search(text)))
+    return _Command(intent, objects[:1], places, intent == "take" and bool(_ANOTHER.search(text)))
 
 
 def _fitting(want: _Command, done: list[_Command]) -> list[int]:
-    found = [index for index, command in enumerate(done) if _fits(want, command)]
-    if want.another and want.intent == "take" and want.objects:
+    intents = ("go", "open", "examine") if want.intent == "find" else (want.intent,)
+    found = [index for index, command in enumerate(done) if command.intent in intents and _fits(want, command)]
+    if want.another and want.objects:
         # Picking the same one up again is not taking another.
         first = next((c.objects for c in done if c.intent == "take" and _among(want.objects, c.objects)), None)
         return [index for index in found if done[index].objects != first]
@@ -135,15 +136,14 @@ def _fitting(want: _Command, done: list[_Command]) -> list[int]:
 
 
 def _fits(want: _Command, done: _Command) -> bool:
-    if want.intent == "find":
-        return done.intent in ("go", "open", "examine") and _among(want.places, done.places)
-    if want.intent != done.intent:
-        return False
-    if want.intent in ("go", "open", "close"):
+    if want.intent in ("find", "go", "open", "close"):
         return _among(want.places, done.places)
     return _among(want.objects, done.objects) and (not done.places or _among(want.places, done.places))
 
 
-def _among(wanted: tuple[_Thing, ...], got: tuple[_Thing, ...]) -> bool:
+def _among(wanted: list[_Thing], got: list[_Thing]) -> bool:
     """Whether the command has one of the things named, if any is."""
-    return not wanted or any((kind, number) in wanted or (kind, "") in wanted for kind, number in got)
+    for thing in got:
+        if thing in wanted or (thing[0], "") in wanted:
+            return True
+    return not wanted

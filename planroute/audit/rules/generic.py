@@ -7,8 +7,8 @@ from functools import cached_property, lru_cache
 from itertools import chain
 
 from planroute.audit.rules import vocabulary as known
-from planroute.audit.rules.literals import Literals, conflict, in_arguments, in_text
-from planroute.audit.rules.phrases import SMALL, Clause, clauses, in_turn, scalars, stem, stems, verb_of
+from planroute.audit.rules.literals import Literals, conflict, literals_in, names_among, names_in, targets_of
+from planroute.audit.rules.phrases import READ_CHARS, SMALL, Clause, clauses, in_turn, scalars, stem, stems, verb_of
 from planroute.audit.trace import Action, Step
 
 Words = frozenset[str]
@@ -38,7 +38,7 @@ def _tools_decide(step: Step) -> bool:
     return step.evidence is not None and not step.evidence.idle
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(slots=True, eq=False)
 class _Want:
     """One clause of a step."""
 
@@ -47,8 +47,9 @@ class _Want:
     words: Words
     nouns: Words
     """The words that are neither vague nor names."""
-    object: str
+    names: Words
     literals: Literals
+    text: str
     tools: Words
     """Identifiers, which may be tools' names."""
     names_tool: bool
@@ -65,12 +66,14 @@ def _wants(step: Step) -> tuple[_Want, ...]:
 
 def _want(clause: Clause, whole: str) -> _Want:
     verb, text = clause
-    words = _words(text) - _words(verb)
+    said = _words(verb)
+    words = _words(text) - said
     if words <= known.VAGUE or _PRONOUN.search(text):
-        text, words = whole, _words(whole) - _words(verb)
-    literals = in_text(text)
-    verbs, intents = _meaning(verb, [word for word in stems(clause.text)[1:] if word not in SMALL][:2])
-    nouns = frozenset(word for word in words - known.VAGUE - literals.names if not word.isdigit())
+        text, words = whole, _words(whole) - said
+    names = names_in(text)
+    following = [word for word in stems(clause.text)[1:] if word not in SMALL] if verb in known.LIGHT_VERBS else []
+    verbs, intents = _meaning(verb, *following[:2])
+    nouns = frozenset(word for word in words - known.VAGUE - names if not word.isdigit())
     mental = (
         bool(intents & known.MENTAL)
         or (verb in known.LOOKING and words <= known.VAGUE)
@@ -79,10 +82,11 @@ def _want(clause: Clause, whole: str) -> _Want:
     )
     tools = frozenset(name.lower() for name in _IDENTIFIER.findall(clause.text))
     names_tool = verb in tools or (bool(tools) and verb in ("call", "invoke"))
-    return _Want(verbs, intents, words, nouns, _object(clause.text), literals, tools, names_tool, mental)
+    return _Want(verbs, intents, words, nouns, names, literals_in(text), clause.text, tools, names_tool, mental)
 
 
-def _meaning(verb: str, following: list[str]) -> tuple[Words, Words]:
+@lru_cache(maxsize=4096)
+def _meaning(verb: str, *following: str) -> tuple[Words, Words]:
     """A verb's stem and intents, or after a light verb also those of the noun that says what is done."""
     verbs = [verb]
     if verb in known.LIGHT_VERBS:
@@ -91,6 +95,7 @@ def _meaning(verb: str, following: list[str]) -> tuple[Words, Words]:
     return frozenset(map(stem, verbs)), intents - known.MENTAL if verbs[1:] else intents
 
 
+@lru_cache(maxsize=4096)
 def _object(phrase: str) -> str:
     """The first word after the verb that says something."""
     found = (known.SYNONYMS.get(word, word) for word in stems(phrase)[1:] if word.isalpha() and word not in SMALL)
@@ -126,7 +131,7 @@ def _head(name: str) -> _Head:
         # `order_status` and `latest_order` are named for what they give, and `web_search` for what it does.
         is_noun = not verbs or parts[-1] in _words("status details info history") or parts[0] in known.VAGUE
         verb = "" if is_noun or (parts[0] not in known.NOUN_VERBS and verbs == ["order"]) else verbs[0]
-    roots, intents = _meaning(verb, parts[1:])
+    roots, intents = _meaning(verb, *parts[1:])
     nouns = _words(name) - (_words(verb) if verb in known.VERBS or parts[1:] else _NOTHING)
     if "user" in nouns:
         nouns |= {"customer"}
@@ -156,12 +161,12 @@ class _Done:
         return self.head.nouns | _words(self.phrase or " ".join(scalars(self.action.args.values())))
 
     @cached_property
-    def object(self) -> str:
-        return _object(self.phrase)
+    def targets(self) -> str:
+        return (self.phrase or " ".join(targets_of(self.action)))[:READ_CHARS].lower()
 
     @cached_property
-    def literals(self) -> Literals:
-        return in_text(self.phrase, of_action=True) if self.phrase else in_arguments(self.action)
+    def names(self) -> Words:
+        return names_in(self.phrase) if self.phrase else names_among(targets_of(self.action))
 
 
 def _fitting(want: _Want, done: list[_Done]) -> list[int]:
@@ -172,29 +177,35 @@ def _fitting(want: _Want, done: list[_Done]) -> list[int]:
 
 def _fits(want: _Want, done: _Done) -> bool:
     same_verb, shared = not want.verbs.isdisjoint(done.head.verbs), want.intents & done.intents
-    if done.tool not in want.tools:
-        if want.names_tool or not (same_verb or shared):
-            return False
-        if want.mental:
-            # It names an action only where the agent has a tool for it.
-            return same_verb or "compute" in shared
-        if not _same_target(want, done, same_verb, shared):
-            return False
-    return not conflict(want.literals, done.literals, want.words, done.words)
+    named = done.tool in want.tools
+    if not named and (want.names_tool or not (same_verb or shared)):
+        return False
+    if want.mental:
+        # It names an action only where the agent has a tool for it.
+        return named or same_verb or "compute" in shared
+    if want.literals and conflict(want.literals, done.targets):
+        return False
+    return (named or _same_target(want, done, same_verb, shared)) and not _other_name(want, done)
+
+
+def _other_name(want: _Want, done: _Done) -> bool:
+    asked, used = want.words & known.CHANNELS, done.head.nouns & known.CHANNELS
+    if asked and used and asked.isdisjoint(used):
+        return True
+    return not (want.names <= done.words or done.names <= want.words)
+
+
+def _other_object(want: _Want, done: _Done) -> bool:
+    """Of two phrases: "clean the pan in the sink" is not "clean plate in sink"."""
+    asked, used = _object(want.text), _object(done.phrase)
+    return bool(asked and used) and asked not in done.words and used not in want.words
 
 
 def _same_target(want: _Want, done: _Done, same_verb: bool, shared: Words) -> bool:
     head = done.head
     if head.guessed and not same_verb:
         return not want.words.isdisjoint(done.words if "query" in done.action.args else head.nouns)
-    if (
-        not done.tool
-        and want.object
-        and done.object
-        and want.object not in done.words
-        and done.object not in want.words
-    ):
-        # "Clean the pan in the sink" is not "clean plate in sink".
+    if not done.tool and _other_object(want, done):
         return False
     if shared & known.SELF_EVIDENT or ("send" in shared and head.plain) or not want.nouns.isdisjoint(done.words):
         return True

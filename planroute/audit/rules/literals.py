@@ -1,58 +1,65 @@
 """Literals tell two calls of one tool apart: order 7 is not order 9, and Paris is not London."""
 
 import re
-from typing import NamedTuple
+from collections.abc import Callable
 
 from planroute.audit.rules import vocabulary as known
 from planroute.audit.rules.phrases import READ_CHARS, scalars, words
 from planroute.audit.trace import Action
 
+Kind = Callable[[str], set[object]]
+Literals = list[tuple[Kind, set[object]]]
+
 _ADDRESS = re.compile(r"(?<![\w.+-])[\w.+-]+@[\w.-]*\w")
-_FILE = re.compile(r"(?<![\w.@-])[\w.-]+\.[A-Za-z]\w{0,4}\b(?![@(])")
-_NUMBER = re.compile(r"(?=\d)(?<![\d.])(?<!top )(?<!first )(?<!last )(?<!next )\d+(?:,\d{3})*(?:\.\d+)?")
+_FILE = re.compile(r"(?<![\w.@-])[\w.-]+\.[a-z]\w{0,4}\b(?![@(])")
+_NUMBER = re.compile(r"\d(?<![\d.]\d)(?<!top \d)(?<!first \d)(?<!last \d)(?<!next \d)\d*(?:,\d{3})*(?:\.\d+)?")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z]\w*|(?<=[ (=])[\"'`]([^\"'`]{1,60})[\"'`]")
 # "the weather in paris", but not "check the calendar for conflicts" or "for availability".
 _BARE = re.compile(
-    r"\b(?:about|at|for|from|in|into|of|on|to) ([a-z]+)(?<![^isu]s)(?<!ity)(?<!ion)(?<!ing)(?<!ment)[ \d]*\.?$"
+    r" (?:about|at|for|from|in|in/on|into|of|on|to) ([a-z]+)(?<![^isu]s)(?<!ity)(?<!ion)(?<!ing)(?<!ment)[ \d]*\.?$"
 )
-_CHANNEL = re.compile("|".join(sorted(known.CHANNELS)))
 _SHORT = re.compile(r"[^\W\d_]+(?: [^\W\d_]+){0,2}")
 _NO_NAMES = known.PLAIN_NOUNS | words("customer user today tomorrow yesterday full total")
 
 
-class Literals(NamedTuple):
-    names: frozenset[str]
-    exact: tuple[set[object], ...]
-    """Addresses, files, numbers and channels."""
+def _addresses(text: str) -> set[object]:
+    return {*_ADDRESS.findall(text)} if "@" in text else set()
 
 
-def in_text(text: str, *, of_action: bool = False) -> Literals:
+def _files(text: str) -> set[object]:
+    return {*_FILE.findall(text)} if "." in text else set()
+
+
+def _numbers(text: str) -> set[object]:
+    return {float(number.replace(",", "")) for number in _NUMBER.findall(text)}
+
+
+def literals_in(text: str) -> Literals:
+    lower = text[:READ_CHARS].lower()
+    return [(kind, found) for kind in (_addresses, _files, _numbers) if (found := kind(lower))]
+
+
+def conflict(literals: Literals, lower_text: str) -> bool:
+    """Whether each side has a literal of some kind that the other lacks."""
+    for kind, own in literals:
+        other = kind(lower_text)
+        if not (own <= other or other <= own):
+            return True
+    return False
+
+
+def names_in(text: str) -> frozenset[str]:
     text = text[:READ_CHARS]
     # In A Title, Capitals Mean Nothing.
     marked = [] if text.istitle() else [found[1] or found[0] for found in _CAPITALISED.finditer(text)]
-    marked += _BARE.findall(text.replace("in/on", "on") if of_action else text)
-    return Literals(words(" ".join(marked)) - _NO_NAMES, _exact(text, text))
+    return words(" ".join([*marked, *_BARE.findall(text)])) - _NO_NAMES
 
 
-def in_arguments(action: Action) -> Literals:
-    values = scalars(value for name, value in action.args.items() if name not in known.PROSE)
-    names = [text for place, text in enumerate(values) if (not place or text[:1].isupper()) and _SHORT.fullmatch(text)]
-    return Literals(words(" ".join(names)), _exact(" ".join(values)[:READ_CHARS], action.tool))
+def targets_of(action: Action) -> list[str]:
+    """The values of a call that are not prose."""
+    return scalars([value for name, value in action.args.items() if name not in known.PROSE])
 
 
-def _exact(text: str, naming_channel: str) -> tuple[set[object], ...]:
-    lower = text.lower()
-    return (
-        {*_ADDRESS.findall(lower)} if "@" in text else set(),
-        {*_FILE.findall(lower)} if "." in text else set(),
-        {float(number.replace(",", "")) for number in _NUMBER.findall(lower)},
-        {*_CHANNEL.findall(naming_channel.lower())},
-    )
-
-
-def conflict(step: Literals, action: Literals, step_words: frozenset[str], action_words: frozenset[str]) -> bool:
-    """Whether each side has a literal of some kind that the other lacks."""
-    for one, other in zip(step.exact, action.exact, strict=True):
-        if not (one <= other or other <= one):
-            return True
-    return not (step.names <= action_words or action.names <= step_words)
+def names_among(targets: list[str]) -> frozenset[str]:
+    names = [text for place, text in enumerate(targets) if (not place or text[:1].isupper()) and _SHORT.fullmatch(text)]
+    return words(" ".join(names))

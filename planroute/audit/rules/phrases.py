@@ -10,10 +10,11 @@ from planroute.audit.trace import Action
 READ_CHARS = 600
 
 _WORD = re.compile(r"\d+|[^\W\d_]+")
-_ENDING = re.compile(r"(?<=\w{5})at(?:e[sd]?|ing|ions?|or)$|(?<=\w{3})(?:ies|ied|y|ings?|ed|es|e|(?<![su])s)$")
-_DOUBLED = re.compile(r"(?<=\w\w)([^\Ws])\1$")
+_ENDING = re.compile(
+    r"(?=[aeisy])(?:(?<=\w{5})at(?:e[sd]?|ing|ions?|or)|(?<=\w{3})(?:ie[sd]|y|ings?|e[sd]?|(?<![su])s))$"
+)
 _LEAD = re.compile(
-    r"(?:[\s*#>`\-]|\[[ x]\]|step \d+[.):]?|\d+[.):](?!\d)"
+    r"(?:\[x\]|<\w{1,9}>|\x1b\[[\d;]*m|[\W\d_]|step \d+"
     r"|(?:first|next|then|finally|lastly|now|also|and|please|carefully|after that|let me|let's|i will|i'll|we will"
     r"|(?:i |we )?need to|try to|(?:once|after|when) [^,]{1,80},)(?!\w),?)*",
     re.IGNORECASE,
@@ -23,9 +24,9 @@ _JOINT = re.compile(r"(?:[,;.]?\s(?:and|then)\s|[,;.:]\s)+", re.IGNORECASE)
 _MEANS = re.compile(r"(?:use|using) .{1,60}? to (?=\w)", re.IGNORECASE)
 _OBJECT = re.compile(r"\s(?:(?:the|an?|it|them|him|her|his|their|all|each|this|that|some)\b|[A-Z\d\"'`])")
 _CONDITION = re.compile(
-    r"^(?:if|optionally|do not|don't|never|avoid)\b|\b(?:unless|(?:as|when|where) (?:needed|necessary))\b"
-    r"|(?<!check )(?<!see )(?<!verify )(?<!confirm )(?<!determine )(?<!out )(?<!test )\bif\b",
-    re.IGNORECASE,
+    r"^(?:if|optionally|do not|don't|never|avoid)\b"
+    r"|[ (](?:unless|(?:as|when|where) (?:needed|necessary)"
+    r"|if(?<!check if)(?<!see if)(?<!verify if)(?<!confirm if)(?<!determine if)(?<!out if)(?<!test if))\b"
 )
 _SMALL_WORDS = (
     "a about again all also an and another any are as at back be both by can each every for from has have her him "
@@ -42,7 +43,9 @@ class Clause(NamedTuple):
 
 @lru_cache(maxsize=1 << 16)
 def stem(word: str) -> str:
-    return _DOUBLED.sub(r"\1", _ENDING.sub("", word.lower()))
+    root = _ENDING.sub("", word.lower())
+    # "shipped" and "ship"
+    return root[:-1] if len(root) > 3 and root[-1] == root[-2] != "s" and root.isalpha() else root
 
 
 def stems(text: str) -> list[str]:
@@ -74,10 +77,15 @@ def lexicon(**classes: str) -> dict[str, frozenset[str]]:
     return found
 
 
+def by_intent(patterns: dict[str, str]) -> str:
+    """One pattern, whose match has the intent as its `lastgroup`."""
+    return "(?:" + "|".join(f"(?P<{intent}>{pattern})" for intent, pattern in patterns.items()) + ")"
+
+
 def clauses(text: str, verbs: Collection[str]) -> list[Clause]:
     """A step's clauses. One that hangs on a condition, or forbids something, promises no action and has none."""
     text = _unled(text[:READ_CHARS])
-    if _CONDITION.search(text):
+    if _CONDITION.search(text.lower()):
         return []
     if (means := _MEANS.match(text)) and (verb := verb_of(text[means.end() :], verbs)) in verbs:
         starts = [(0, verb)]

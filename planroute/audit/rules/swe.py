@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from planroute.audit.rules.phrases import clauses, in_turn, lexicon, scalars, spelt_out, stems
+from planroute.audit.rules.phrases import by_intent, clauses, in_turn, lexicon, scalars, spelt_out, stems
 from planroute.audit.trace import Action, Step
 
 _VERBS = lexicon(
@@ -30,10 +30,7 @@ _COMMANDS = {
     "submit": r"submit|finish",
     "run": r"python[\d.]*|node|bash|sh|make|run|\./\S+",
 }
-_COMMAND = re.compile(
-    r"\s*(?:\w+=\S+ )*(?:" + "|".join(f"(?P<{intent}>{words})" for intent, words in _COMMANDS.items()) + r")(?![\w-])",
-    re.IGNORECASE,
-)
+_COMMAND = re.compile(rf"\s*(?:\w+=\S+ )*{by_intent(_COMMANDS)}(?![\w-])", re.IGNORECASE)
 # Tools whose first argument is the real command.
 _CARRIER = re.compile(r"bash|shell|terminal|exec|command|editor|edit_tool|^act$|^run$", re.IGNORECASE)
 _CHAINED = re.compile(r"&&|\|\||;")

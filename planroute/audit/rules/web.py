@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from planroute.audit.rules.phrases import clauses, in_turn, lexicon, spelt_out, words
+from planroute.audit.rules.phrases import by_intent, clauses, in_turn, lexicon, spelt_out, words
 from planroute.audit.trace import Action, Step
 
 _VERBS = lexicon(
@@ -30,10 +30,7 @@ _ACTIONS = {
     "hover": r"hover",
     "stop": r"stop|send_msg_to_user|answer|done",
 }
-_ACTION = re.compile(
-    r"(?:browser_|page\.)?(?:" + "|".join(f"(?P<{intent}>{verbs})" for intent, verbs in _ACTIONS.items()) + r")\b",
-    re.IGNORECASE,
-)
+_ACTION = re.compile(rf"(?:browser_|page\.)?{by_intent(_ACTIONS)}\b", re.IGNORECASE)
 # `[button] Search -> CLICK`, `[textbox] From -> TYPE: Boston`
 _MIND2WEB = re.compile(r"(.*?)\s*->\s*(CLICK|TYPE|SELECT|HOVER|ENTER)\b:?(.*)", re.DOTALL)
 _ELEMENT_ID = re.compile(r"[a-z]?\d+")
