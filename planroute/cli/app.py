@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from planroute.cli.audit import audit
+
 if TYPE_CHECKING:
     from planroute.cli.terminal import Terminal
 
@@ -216,6 +218,9 @@ def schema() -> None:
     from planroute.tools.plan_schema import plan_schema
 
     print(json.dumps(plan_schema(), indent=2))
+
+
+app.command()(audit)
 
 
 def _terminal(as_json: bool = False) -> "AbstractContextManager[Terminal]":
