@@ -162,7 +162,8 @@ def measure(world: World, rng: random.Random, seeds: int) -> tuple[float, float,
 
 
 def main(worlds: dict[str, World], repeats: int) -> None:
-    print("| Simulated world | Seeds a task | Mean | Worst tenth | Fits on target | Fits that use the text |\n|---|---|---|---|---|---|")
+    print("| Simulated world | Seeds a task | Mean | Worst tenth | Fits on target | Fits that use the text |")
+    print("|---|---|---|---|---|---|")
     for name, world in worlds.items():
         for seeds in (3, 1):
             runs = [measure(world, random.Random(f"{name} {seeds} {repeat}"), seeds) for repeat in range(repeats)]

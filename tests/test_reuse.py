@@ -108,6 +108,10 @@ def test_values_that_a_replanner_copied_become_references():
     assert rerun(plan, name="Raj") == ([7085], [(482, "Dear Raj Patel, your mug (#7085) is refunded.")])
 
 
+def test_a_greeting_that_a_tool_echoes_is_no_name():
+    assert rerun(reused(ran(script(WHO, tell("Hi Ann")))), name="Raj")[1] == [(482, "Hi Raj")]
+
+
 def test_an_amount_is_traced_in_any_spelling():
     plan = reused(revised([WHO, ORDER], [tell("You get $34.50 back.")]))
     assert rerun(plan, name="Raj")[1] == [(482, "You get $ 48.0 back.")]

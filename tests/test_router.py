@@ -105,6 +105,12 @@ def test_missing_cells_are_said_and_are_not_failures():
     assert "Missing cells: 25 of 160" in fitted.report.notes[0]
 
 
+def test_a_trial_that_crashed_in_every_mode_or_never_ran_is_said():
+    full = rows(seeds=(7, 13))
+    report = fit_router([*({**row, "success": None} for row in full[:4]), *full[4:-4]]).report
+    assert report.missing_cells == 4 and "fewer than 2 seeds: 1, such as t39" in report.notes[1]
+
+
 def test_a_mode_that_never_ran_ranks_last():
     fitted = fit_router([row for row in rows() if row["condition"] != "predefined"])
     assert fitted.rank("refund")[-1] == "predefined" and "Never scored" in fitted.report.notes[0]

@@ -35,7 +35,8 @@ def fit_router(
 
     if not 0 <= cost_weight < math.inf:
         raise SetupError(f"The cost weight must be 0 or more, not {cost_weight}.")
-    trials = trials_of(read_rows(rows, cost_column))
+    listed = trials_of(read_rows(rows, cost_column))
+    trials = [trial for trial in listed if trial.scored]
     modes = [mode for mode in MODES if any(mode in trial.scored for trial in trials)]
     _check(trials, modes)
     if cost_weight and (unpriced := [row for trial in trials for row in trial.scored.values() if row.cost is None]):
@@ -52,7 +53,7 @@ def fit_router(
     return FittedRouter(
         base=by_mode(model.base.tolist()),
         weights={vocabulary[column]: by_mode(row) for column, row in zip(model.columns, model.weights, strict=True)},
-        report=_report(trials, modes, sample, cost_weight),
+        report=_report(listed, modes, sample, cost_weight),
     )
 
 
@@ -93,11 +94,12 @@ def _sample(
     return sample, vocabulary
 
 
-def _report(trials: list[Trial], modes: list[Mode], sample: "Sample", cost_weight: float) -> FitReport:
+def _report(listed: list[Trial], modes: list[Mode], sample: "Sample", cost_weight: float) -> FitReport:
     import numpy as np
 
     from planroute.study.regression import standard_error, supported_model
 
+    trials = [trial for trial in listed if trial.scored]
     # The whole fit is repeated for each fold, with its choice of model: that choice must not see the test tasks.
     choices = np.empty(len(trials), dtype=int)
     for train, test in sample.folds():
@@ -116,10 +118,10 @@ def _report(trials: list[Trial], modes: list[Mode], sample: "Sample", cost_weigh
     declared = [trial.declared for trial in whole]
     gains = [bool(t.scored[m].success) - bool(t.scored[best].success) for t, m in zip(whole, routed, strict=True)]
     return FitReport(
-        tasks=len({trial.task for trial in trials}),
-        trials=len(trials),
+        tasks=len({trial.task for trial in listed}),
+        trials=len(listed),
         scored_trials=len(whole),
-        missing_cells=int(np.isnan(sample.worth).sum()),
+        missing_cells=sum(len(modes) - len(trial.scored) for trial in listed),
         cost_weight=cost_weight,
         held_out=figure(routed),
         best_fixed=figure([best] * len(whole)),
@@ -127,7 +129,7 @@ def _report(trials: list[Trial], modes: list[Mode], sample: "Sample", cost_weigh
         declared=figure(declared) if set(declared) & set(modes) else None,
         oracle=figure([_luckiest(trial) for trial in whole]),
         gain_error=standard_error(np.array(gains), sample.tasks[rows]),
-        notes=list(_notes(trials, whole, modes)),
+        notes=list(_notes(listed, whole, modes)),
     )
 
 
@@ -146,6 +148,10 @@ def _notes(trials: list[Trial], whole: list[Trial], modes: list[Mode]) -> Iterat
             f"Missing cells: {len(missing)} of {len(trials) * len(modes)}, such as task {trial.task}, seed "
             f"{trial.seed}, {mode}. They are not failures: the figures cover the {len(whole)} trials that have none."
         )
+    seeds = Counter(trial.task for trial in trials)
+    most = max(seeds.values())
+    if short := [task for task, count in seeds.items() if count < most]:
+        yield f"Tasks with fewer than {most} seeds: {len(short)}, such as {short[0]}."
     if textless := {trial.task for trial in trials if not trial.text}:
         yield f"Tasks without a text: {len(textless)}, such as {min(textless)}."
     if 0 < (declared := sum(trial.declared in modes for trial in whole)) < len(whole):

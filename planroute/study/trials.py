@@ -22,7 +22,7 @@ class Trial:
 
 
 def trials_of(rows: Sequence[Row]) -> list[Trial]:
-    """The trials in which a forced mode was scored, in an order that does not depend on that of the rows."""
+    """In an order that does not depend on that of the rows."""
     texts: dict[str, str] = {}
     grouped: dict[tuple[str, int | str], list[Row]] = {}
     for row in rows:
@@ -32,7 +32,7 @@ def trials_of(rows: Sequence[Row]) -> list[Trial]:
     trials = [
         Trial(task, seed, texts.get(task, ""), _declared(own), _scored(own)) for (task, seed), own in grouped.items()
     ]
-    return sorted((trial for trial in trials if trial.scored), key=lambda trial: (trial.task, str(trial.seed)))
+    return sorted(trials, key=lambda trial: (trial.task, str(trial.seed)))
 
 
 def _scored(rows: list[Row]) -> dict[str, Row]:

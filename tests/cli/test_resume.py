@@ -121,7 +121,7 @@ def test_an_ended_run_is_not_resumed(cli, planned):
 
 def test_a_run_that_a_refused_key_stopped_goes_on_with_its_model(cli, planned, payments, served, openai_server):
     openai_server.replies = [Status(401), "Ann has her money."]
-    stopped = cli("run", *planned(pay("ann"), answer=None), "--yes", *served)
+    stopped = cli("run", "Pay Ann.", *planned(pay("ann"), answer=None), "--yes", *served)
     assert stopped.code == 2
     assert "unfinished" in cli("runs").out
     assert cli(*printed_command(stopped), "--json").json["answer"] == "Ann has her money."

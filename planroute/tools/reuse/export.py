@@ -1,6 +1,6 @@
 """Write the steps of a completed run as one plan, with references in place of that run's values."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -82,6 +82,20 @@ def _completed(run: Mapping[str, Any] | Sequence[Event]) -> Journal:
     return journal
 
 
+def _texts_of(journal: Journal, inputs: dict[str, Any]) -> Iterator[str]:
+    """What a model may have taken a name from. Tasks and workers write sentences, with or without a full stop."""
+
+    def texts(value: Any) -> set[str]:
+        return {part for _, part, _ in parts(value) if isinstance(part, str)}
+
+    yield from (f"{journal.turn['task']}.", *texts(inputs))
+    for record in journal.real_steps:
+        if record.step.goal:
+            yield from (f"{text}." for text in texts(record.value))
+        for each in record.calls:
+            yield from texts(each.result and each.result.get("value")) - texts(each.call["args"])
+
+
 def _type_of(value: Any) -> dict[str, str]:
     # An amount of 5 may be 5.5 next time. A tool that takes only integers still says so.
     return {} if value is None else {"type": "number" if is_number(value) else type_name(value)}
@@ -97,16 +111,13 @@ class _Writer:
     faults: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
-        turn, records = self.journal.turn, self.journal.real_steps
         start = self.route.stops[0].scope.event["plan"]
         now = clock(start["now"], start["timezone"])
         self._given = [origin for origin in origins_in("inputs", self.inputs) if origin.reference.path]
         self._known = origins_in("clock", {"now": now["now"], "today": now["today"]})[1:]
         """The clock, and the results of the steps written so far."""
-        self._task = turn["task"].replace("${", "$${")
-        seen = [self.inputs, *(call.result.get("value") for r in records for call in r.calls if call.result)]
-        texts = [part for _, part, _ in parts([*seen, *(r.value for r in records)]) if isinstance(part, str)]
-        self._names = {name for text in [f"{turn['task']}.", *texts] for name in names_in(text)}
+        self._task = self.journal.turn["task"].replace("${", "$${")
+        self._names = {name for text in _texts_of(self.journal, self.inputs) for name in names_in(text)}
         self._written: list[Stop] = []
 
     def step(self, stop: Stop) -> dict[str, Any]:
