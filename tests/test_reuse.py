@@ -68,10 +68,10 @@ def worker(request):
 
 @pytest.mark.parametrize("mode", ["predefined", "sequential", "search"])
 def test_a_run_of_call_steps_runs_on_a_new_input_with_no_model(mode):
-    out = ran(script(WHO, ORDER, REFUND, tell("Ann, we refunded ${refund.amount}.")), mode)
+    out = ran(script(WHO, ORDER, REFUND, tell("Ann, we refunded ${refund.order_id}.")), mode)
     plan = reused(out)
     assert plan == reused(out["ledger"]) and plan["inputs"] == {"name": {"type": "string"}}
-    assert rerun(plan, name="Raj") == ([7085], [(482, "Raj, we refunded 48.")])
+    assert rerun(plan, name="Raj") == ([7085], [(482, "Raj, we refunded 7085.")])
 
 
 def test_of_a_search_only_the_winner_is_kept():
@@ -195,12 +195,12 @@ def test_a_write_that_a_revision_listed_again_is_made_once():
 
 def test_a_run_that_switched_modes_gives_the_steps_of_both_and_no_failed_one():
     first = [WHO, ORDER, REFUND, step("bad", "check_stock", product="Ann")]
-    model = script(plan=[{"steps": first}, {"steps": [WHO, ORDER, REFUND, tell("refunded ${refund.amount}")]}])
+    model = script(plan=[{"steps": first}, {"steps": [WHO, ORDER, REFUND, tell("refunded ${refund.order_id}")]}])
     out = ran(model, None)
     assert len(out["dispatches"]) == 2
     plan = reused(out)
     assert "left out: bad" in plan["note"]
-    assert rerun(plan, name="Raj") == ([7085], [(482, "refunded 48")])
+    assert rerun(plan, name="Raj") == ([7085], [(482, "refunded 7085")])
 
 
 def test_a_change_by_a_step_that_failed_is_not_dropped_in_silence():
