@@ -27,11 +27,11 @@ def test_text_in_a_result_is_never_read_as_a_reference(world):
     out = world.run(
         WHO,
         data("${inputs.text}"),
-        data("<${data}> $${HOME}", "use"),
+        data("<${data}> ${$}{HOME} $${who.id}", "use"),
         inputs={"text": "${who.email} {{ 1 + 1 }}"},
         answer="${use}",
     )
-    assert out["answer"] == "<${who.email} {{ 1 + 1 }}> ${HOME}"
+    assert out["answer"] == "<${who.email} {{ 1 + 1 }}> ${HOME} $7"
 
 
 def test_an_argument_is_not_replaced_by_the_tools_default(world):

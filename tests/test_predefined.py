@@ -70,3 +70,12 @@ def test_a_guessed_field_of_an_untyped_result_goes_back_to_be_read_by_a_goal_ste
 def test_a_finished_plan_stays_completed_when_the_reply_cannot_be_written(world):
     out = world.agent(script(FIND, PAY, reply=ConnectionError("down"))).invoke(TASK)
     assert out["status"] == "completed" and "pay(user_id=7, amount=5)" in out["answer"]
+
+
+def test_a_repeated_id_is_mended_only_where_nothing_is_left_unclear(world):
+    model = script(FIND, FIND, PAY, {**PAY, "args": {"user_id": 8, "amount": 1}})
+    out = world.agent(model).invoke(TASK)
+    assert list(out["outputs"]) == ["who", "who_2", "paid", "paid_4"] and not events(out, "faults")
+    assert events(out, "plan")[0]["plan"]["steps"][2]["args"]["user_id"] == "${who_2.id}"
+    for unclear in ([FIND, step("who", "find_user", name="Bo"), PAY], [FIND, PAY, PAY]):
+        assert world.agent(script(*unclear)).invoke(TASK)["status"] == "invalid"

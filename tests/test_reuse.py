@@ -114,7 +114,7 @@ def test_a_greeting_that_a_tool_echoes_is_no_name():
 
 def test_an_amount_is_traced_in_any_spelling():
     plan = reused(revised([WHO, ORDER], [tell("You get $34.50 back.")]))
-    assert rerun(plan, name="Raj")[1] == [(482, "You get $ 48.0 back.")]
+    assert rerun(plan, name="Raj")[1] == [(482, "You get $48.0 back.")]
 
 
 def test_an_id_in_a_goal_becomes_a_reference():

@@ -9,7 +9,7 @@ from planroute.state.plan import Plan
 from planroute.state.scope import Scope
 from planroute.state.values import Schema, excerpt, object_schema
 from planroute.tools.check import checked_plan
-from planroute.tools.references import references
+from planroute.tools.references import references, renamed
 from planroute.tools.schemas import retyped
 from planroute.tools.tool import Toolbox
 
@@ -53,12 +53,15 @@ def _without_twins(steps: list[Any], tools: Toolbox) -> list[Any]:
     first: dict[str, Any] = {}
     last_use = {reference.root: index for index, step in enumerate(steps) for reference, _, _ in references(step)}
     for index, step in enumerate(steps):
-        if isinstance(step, dict) and (tool := tools.get(str(step.get("tool")))):
-            name = str(step.get("id"))
-            twin = first.setdefault(name, step)
-            # The same write twice under one id may be a stutter, and must not become two writes.
-            if twin is not step and last_use.get(name, 0) <= index and (step != twin or tool.effect == "read"):
-                step["id"] = f"{name}_{index + 1}"
+        if not isinstance(step, dict) or not (tool := tools.get(str(step.get("tool")))):
+            continue
+        name = str(step.get("id"))
+        twin, fresh = first.setdefault(name, step), f"{name}_{index + 1}"
+        if twin is not step and twin == step and tool.effect == "read":
+            # The same read again: later steps mean the newer result. A write like that may be a stutter.
+            steps[index:] = [{**step, "id": fresh}, *renamed(steps[index + 1 :], name, fresh)]
+        elif twin != step and last_use.get(name, 0) <= index:
+            step["id"] = fresh
     return steps
 
 

@@ -77,7 +77,7 @@ class Step(_Part):
     defaults: dict[str, Any] = {}
     """Values for fields of the result that are missing or ill-typed, by dotted path."""
     when: str | Condition | None = None
-    """The step is skipped if this is false, null, 0 or empty."""
+    """The step is skipped if this is false, null, 0 or empty. Other text is a mismatch."""
     for_each: str | None = None
     """A reference to a list. The step runs once for each ${item}, and its result is a list."""
     retries: Annotated[int, Field(ge=0, le=10)] = 0

@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from planroute.state.errors import Faults
 from planroute.state.plan import Condition, Plan, Step, Subgoal
 from planroute.state.values import Schema, decoded, excerpt
-from planroute.tools.references import Reference, Unresolved, dig, references, whole
+from planroute.tools.references import ESCAPE, Reference, Unresolved, dig, references, whole
 from planroute.tools.schemas import (
     branches,
     can_fit,
@@ -192,7 +192,7 @@ class _Checker:
         elif reference.root in self.schemas:
             yield from self._fit_faults(use, self.schemas[reference.root])
         else:
-            hint = "; write $${ for a literal ${" if reference.root.isupper() else ""
+            hint = f"; write {ESCAPE} for a literal ${{" if reference.root.isupper() else ""
             if reference.root in self.tools:
                 yield f"{reference} needs a step with the tool and the id {reference.root} before it; add that step"
                 return

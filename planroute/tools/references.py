@@ -7,8 +7,9 @@ from typing import Any
 
 from planroute.state.values import as_text, decoded, excerpt
 
-# `$${` is a literal `${`.
-_TOKEN = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
+# How to write a literal `${`. The usual `$${` would swallow a price: "$${order.total}".
+ESCAPE = "${$}{"
+TOKEN = re.compile(re.escape(ESCAPE) + r"|\$\{([^{}]*)\}")
 
 Path = tuple[str, ...]
 Lookup = Callable[[str], Any]
@@ -38,19 +39,28 @@ class Unresolved(LookupError):
 
 def whole(value: Any) -> Reference | None:
     """The reference that a value consists of, if it is nothing else. Such a one keeps its JSON type."""
-    match = _TOKEN.fullmatch(value) if isinstance(value, str) else None
+    match = TOKEN.fullmatch(value) if isinstance(value, str) else None
     return Reference.parse(match[1]) if match and match[1] is not None else None
 
 
 def references(value: Any, at: Path = ()) -> Iterator[tuple[Reference, Path, bool]]:
     """Each reference in a value, where it stands, and whether it stands alone."""
     if isinstance(value, str):
-        for match in _TOKEN.finditer(value):
+        for match in TOKEN.finditer(value):
             if match[1] is not None:
                 yield Reference.parse(match[1]), at, match[0] == value
     elif isinstance(value, dict | list):
         for key, child in value.items() if isinstance(value, dict) else enumerate(value):
             yield from references(child, (*at, str(key)))
+
+
+def renamed(value: Any, old: str, new: str) -> Any:
+    """A value whose references to one step point to another."""
+    if isinstance(value, dict):
+        return {key: renamed(child, old, new) for key, child in value.items()}
+    if isinstance(value, list):
+        return [renamed(child, old, new) for child in value]
+    return re.sub(rf"\$\{{{re.escape(old)}(?=[.}}])", lambda _: "${" + new, value) if isinstance(value, str) else value
 
 
 def dig(value: Any, path: Path, name: str = "") -> Any:
@@ -91,4 +101,4 @@ def formatted(text: str, lookup: Lookup, show: Callable[[Any], str] = as_text) -
             raise Unresolved(match[1], None)
         return show(found)
 
-    return _TOKEN.sub(replace, text)
+    return TOKEN.sub(replace, text)

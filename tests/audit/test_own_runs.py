@@ -149,7 +149,7 @@ def test_references_to_inputs_the_clock_and_json_in_text_arrive_unchanged():
         """Gives a number as text."""
         return {"id": "317"}
 
-    tell = call("tell", "send_message", customer_id="${who.id}", text="On ${clock.today}: $${x}")
+    tell = call("tell", "send_message", customer_id="${who.id}", text="On ${clock.today}: ${$}{x}")
     out = supplied(call("who", "ask", about="${inputs.name}"), tell, inputs={"name": "Ann"}, tools=[ask])
     assert figures(out, "status", "parameter_fidelity") == ("completed", 1)
 

@@ -13,7 +13,7 @@ from planroute.tools.builtin import clock, time_window, with_builtin
 from planroute.tools.check import checked_plan
 from planroute.tools.effects import ToolLike
 from planroute.tools.environment import Environment
-from planroute.tools.references import Reference, is_index, references
+from planroute.tools.references import ESCAPE, Reference, is_index, references
 from planroute.tools.reuse.inputs import inputs_of
 from planroute.tools.reuse.literals import Tracer, names_in
 from planroute.tools.reuse.origins import Origin, is_number, key_of, origins_in, parts
@@ -116,7 +116,7 @@ class _Writer:
         self._given = [origin for origin in origins_in("inputs", self.inputs) if origin.reference.path]
         self._known = origins_in("clock", {"now": now["now"], "today": now["today"]})[1:]
         """The clock, and the results of the steps written so far."""
-        self._task = self.journal.turn["task"].replace("${", "$${")
+        self._task = self.journal.turn["task"].replace("${", ESCAPE)
         self._names = {name for text in _texts_of(self.journal, self.inputs) for name in names_in(text)}
         self._written: list[Stop] = []
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from planroute.state.values import Schema, as_text, excerpt
-from planroute.tools.references import _TOKEN, Reference, references, whole
+from planroute.tools.references import TOKEN, Reference, references, whole
 from planroute.tools.reuse.origins import NUMBER, Origin, Span, is_number, is_slight, key_of, likeliest, spans
 from planroute.tools.schemas import branches, schema_at
 
@@ -104,13 +104,11 @@ class Tracer:
     def text(self, text: str, *, prose: bool = True) -> str:
         if reference := whole(text):
             return self.follow(reference)
-        edits = {t.span(): t[0] if t[1] is None else self.follow(Reference.parse(t[1])) for t in _TOKEN.finditer(text)}
+        edits = {t.span(): t[0] if t[1] is None else self.follow(Reference.parse(t[1])) for t in TOKEN.finditer(text)}
         if prose and not self._keeps(text):
             self._trace(text, edits)
         for (start, end), new in sorted(edits.items(), reverse=True):
-            # `$${` is a literal `${`, so a dollar sign cannot touch a reference.
-            gap = " " if text[:start].endswith("$") and new.startswith("${") else ""
-            text = text[:start] + gap + new + text[end:]
+            text = text[:start] + new + text[end:]
         return text
 
     def _trace(self, text: str, edits: dict[Span, str]) -> None:
