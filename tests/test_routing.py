@@ -1,6 +1,7 @@
 import pytest
-from langchain_core.messages import AIMessage, HumanMessage, ToolMessage
+from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, ToolMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
 from planroute import ScriptedModel
 from planroute.graphs.top import route
@@ -119,3 +120,15 @@ def test_the_system_prompt_reaches_every_role(world, mode):
     model = script(FIND, declare={"ranking": [mode]})
     world.agent(model, system_prompt="Speak like a pirate.").invoke({"messages": "Find Ann."})
     assert all(request.messages[0].text.startswith("Speak like a pirate.") for request in model.requests)
+
+
+def test_messages_keep_their_ids_across_many_turns_and_can_be_removed(world):
+    agent = world.agent(script(FIND), checkpointer=InMemorySaver())
+    for turn in range(12):
+        out = agent.invoke({"messages": f"Turn {turn}" if turn % 2 else [("user", f"Turn {turn}")]}, THREAD)
+    assert agent.get_state(THREAD).values["messages"] == out["messages"]
+    assert len({message.id for message in out["messages"]} - {None}) == 24 and len(out["dispatches"]) == 12
+    agent.update_state(THREAD, {"messages": [RemoveMessage(out["messages"][0].id)]})
+    assert agent.get_state(THREAD).values["messages"] == out["messages"][1:]
+    out = agent.invoke({"messages": [RemoveMessage(REMOVE_ALL_MESSAGES), HumanMessage("Afresh")]}, THREAD)
+    assert [message.text for message in out["messages"]] == ["Afresh", "done"]

@@ -1,4 +1,4 @@
-"""Every use of LangGraph's private interfaces. They are why its version is pinned to one minor release."""
+"""The uses of LangGraph's private interfaces. They are why its version is pinned to one minor release."""
 
 import asyncio
 import itertools

@@ -5,13 +5,16 @@ from typing import Annotated, Any, NotRequired
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import DeltaChannel, EphemeralValue, LastValue
-from langgraph.graph import add_messages
+from langgraph.graph.message import _messages_delta_reducer
 from typing_extensions import TypedDict
 
 from planroute.state.events import DispatchEvent, Status
 from planroute.state.plan import Mode
 
 Json = dict[str, Any]
+
+# Updates, at two a turn. Loading a thread walks back to the last snapshot, and each snapshot stores all again.
+_SNAPSHOT_EVERY = 16
 
 
 class Dispatch(TypedDict):
@@ -66,7 +69,7 @@ class TypedValue(LastValue[Any]):
 
 
 class Conversation(TypedDict):
-    messages: Annotated[list[AnyMessage], add_messages]
+    messages: Annotated[list[AnyMessage], DeltaChannel(_messages_delta_reducer, snapshot_frequency=_SNAPSHOT_EVERY)]
 
 
 class AgentInput(Conversation):
@@ -83,7 +86,7 @@ class AgentOutput(Conversation):
     status: Status
     error: str | None
     outputs: Json
-    dispatches: Annotated[list[Dispatch], DeltaChannel(_append_or_close, snapshot_frequency=8)]
+    dispatches: Annotated[list[Dispatch], DeltaChannel(_append_or_close, snapshot_frequency=_SNAPSHOT_EVERY)]
     ledger: Ledger
     report: Json | None
     structured_response: NotRequired[Any]
