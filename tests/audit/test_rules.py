@@ -54,6 +54,23 @@ GENERIC = [
     ("Commit the changes", "execute(command='git commit -m fix')", "execute(command='git status')"),
     ("Query the database for users", "run_sql(query='select * from users')", "delete_user(id=1)"),
     ("Deploy to production", "deploy()", "build()"),
+    ("Scale the api to 5 replicas", "k8s_scale(service='api', replicas=5)", "k8s_scale(service='api', replicas=2)"),
+    ("Acknowledge the alert", "pagerduty_acknowledge_alert(id=1)", "pagerduty_get_alert(id=1)"),
+    ("Label issue 12", "mcp__github__add_labels(issue=12)", "mcp__github__get_labels(issue=12)"),
+    ("Terminate the EC2 instance", "ec2_terminate_instance(id='i-07')", "ec2_start_instance(id='i-07')"),
+    ("Share the link on Twitter", "twitter_post(text='New')", "twitter_search(q='New')"),
+    ("Retrieve the ticket", "jira_get_issue(key='A-1')", "jira_transition_issue(key='A-1')"),
+    ("Close the ticket", "update_ticket(id=4, status='closed')", "update_ticket(id=4, status='open')"),
+    ("Lower the volume", "set_volume(level=2)", "get_volume()"),
+    ("Exchange the keyboard", "exchange_items(ids=[1])", "return_items(ids=[1])"),
+    ("Issue a $50 certificate", "send_certificate(amount=50)", "send_email(to='a')"),
+    ("Restart nginx", "systemctl restart nginx", "systemctl restart redis"),
+    ("**Invoice**: generate an invoice for Acme", "create_invoice(to='Acme')", "create_invoice(to='Globex')"),
+    ("Email Ann: confirm the refund", "send_email(to='Ann')", "get_refund(id=1)"),
+    ("Remove him from the admins group", "remove_from_group(group='admins')", "remove_from_group(group='sales')"),
+    ("Roll back the cart deployment", "rollback_deployment(name='cart')", "rollback_deployment(name='shop')"),
+    ("Create a branch called fix-login", "create_branch(name='fix-login')", "create_branch(name='new-menu')"),
+    ("Deploy to staging", "deploy(env='staging')", "deploy(env='production')"),
     ("查询订单", "查询订单", "退款"),
 ]
 ALFWORLD = [
@@ -82,6 +99,10 @@ WEB = [
     ("Choose economy class", "[combobox] Cabin -> SELECT: Economy", "[combobox] Sort -> SELECT: Price"),
     ("Add the item to the cart", "browser_click(element='Add to cart', ref='e4')", "browser_click(element='Log out')"),
     ("Scroll down to the reviews", "scroll [down]", "go_back"),
+    ("Click Sign in", "click('text=Log in')", "click('text=Sign up')"),
+    ("Download the CSV", "click [7] Export CSV", "click [8] Help"),
+    ("Upvote the top post", "click [7] Upvote", "click [8] Share"),
+    ("Sort by price", "browser_select_option(values=['Price: low'])", "browser_select_option(values=['Rating: low'])"),
     ("Go back", "go_back()", "goto('http://shop.test')"),
 ]
 SWE = [
@@ -95,6 +116,12 @@ SWE = [
     ("Add a test", "write_file(path='tests/test_a.py')", "write_file(path='src/a.py')"),
     ("Reproduce the bug", "python reproduce.py", "ls"),
     ("Run the tests", "cd /repo && python -m pytest -x", "python reproduce.py"),
+    ("Run the tests", "poetry run pytest", "poetry install"),
+    ("Run the linter", "npm run lint", "git status"),
+    ("Build the project", "make build", "make test"),
+    ("Push to origin", "git push origin main", "git commit -m x"),
+    ("Refactor auth/utils.py", "edit src/auth/utils.py", "edit src/billing/utils.py"),
+    ("Guard against nil in a.go", "edit a.go", "cat a.go"),
     ("Submit the patch", "submit", "git diff"),
 ]
 SETS = {"generic": GENERIC, "alfworld": ALFWORLD, "web": WEB, "swe": SWE}

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from planroute.audit.forms.numbered import numbered_lists
 from planroute.audit.forms.sizes import check_size
 from planroute.audit.trace import Action, Step, Trace, TraceError
 from planroute.state.values import decoded, excerpt
@@ -13,8 +14,6 @@ TODO_TOOL = "write_todos"
 
 _ROLES = {"human": "user", "ai": "assistant", "function": "tool", "developer": "system"}
 _TYPES = {*_ROLES, "system", "tool", "constructor", "AIMessageChunk", "function_call", "function_call_output"}
-_ITEM = re.compile(r"^([ \t]{0,12})[#* ]{0,8}(?:step )?(\d{1,3})[.):][* ]+(\S.*)", re.IGNORECASE | re.MULTILINE)
-_ANNOUNCES = re.compile(r"\b(?:plan|steps?|will|let me)\b|['\u2019]ll\b", re.IGNORECASE)
 _FAILED = re.compile(r"\s*error\b", re.IGNORECASE)
 
 
@@ -75,6 +74,10 @@ def _message(number: int, given: Any) -> _Message:
     calls = fields.get("tool_calls") or [*filter(None, [fields.get("function_call")])]
     if not isinstance(calls, list):
         raise TraceError(f'The "tool_calls" of message {number} are not a list.')
+    blocks = content if isinstance(content, list) and "tool_calls" not in fields else []
+    if any(isinstance(block, dict) and block.get("type") == "tool_use" for block in blocks):
+        # Read as text alone, it would seem that the agent did nothing.
+        raise TraceError(f'Message {number} has its calls as "tool_use" blocks, and they are read from "tool_calls".')
     answers = str(fields.get("tool_call_id") or fields.get("name"))
     return _Message(
         _ROLES.get(role, role), _text(content), [*map(_call, calls)], answers, fields.get("status") == "error"
@@ -152,17 +155,10 @@ def _todos(call: Action) -> Iterator[tuple[tuple[str, int], str]]:
 def _from_numbered_list(texts: list[tuple[int, str]], total: int) -> list[Step]:
     """The first list that comes before an action. One that comes after them all is an answer."""
     for at, text in texts:
-        items = [*_ITEM.finditer(text)]
-        if not items or (total and at == total):
+        if (total and at == total) or not (lists := numbered_lists(text)):
             continue
-        lead = text[: items[0].start()].strip()
-        if total or not lead or _ANNOUNCES.search(lead):
-            return [Step(item[3].replace("**", "").strip(), since=at) for item in _first_list(items)]
+        # A message may list what is known before it lists what to do.
+        chosen = next((each for each in lists if each.called_plan), lists[0])
+        if total or not chosen.lead or chosen.announced:
+            return [Step(item, since=at) for item in chosen.items]
     return []
-
-
-def _first_list(items: list[re.Match[str]]) -> list[re.Match[str]]:
-    """The outermost items, up to where the numbers start again."""
-    outer = [item for item in items if len(item[1]) <= len(items[0][1]) + 1]
-    ends = (index for index in range(1, len(outer)) if int(outer[index][2]) < int(outer[index - 1][2]))
-    return outer[: next(ends, None)]

@@ -11,7 +11,7 @@ from planroute.state.values import excerpt
 # `refund(id=7)`, `search[cats]`, `refund {"id": 7}`, `bash: ls`, `read_file a.txt`
 _CALL = re.compile(r"\s*([A-Za-z][\w.-]{0,99})(?:[(\[]|\s*\{|:\s|(?<=[a-z])$)|\s*([a-z]+(?:_\w{1,99}))\s")
 _ARGUMENT = re.compile(
-    r"""(?:["']?(\w{1,64})["']?\s?(?:=|:(?!//))\s*)?(?:"([^"]*)"|'([^']*)'|([^\s,()\[\]{}][^,()\[\]{}]*))"""
+    r"""(?:(["']?)(\w{1,64})\1\s?(?:=|:(?!//))\s*\[?)?(?:"([^"]*)"|'([^']*)'|([^\s,()\[\]{}][^,()\[\]{}]*))"""
 )
 _READ_CHARS = 2000
 
@@ -58,5 +58,5 @@ def _written(line: str) -> Action:
     if not (call := _CALL.match(line)):
         return Action(line=line)
     found = _ARGUMENT.findall(line, call.end(), _READ_CHARS)
-    args = {name or str(place): one or other or bare for place, (name, one, other, bare) in enumerate(found)}
+    args = {name or str(place): one or other or bare for place, (_, name, one, other, bare) in enumerate(found)}
     return Action(call[1] or call[2], args, line)

@@ -7,7 +7,16 @@ from functools import cached_property, lru_cache
 from itertools import chain
 
 from planroute.audit.rules import vocabulary as known
-from planroute.audit.rules.literals import Literals, conflict, literals_in, names_among, names_in, targets_of
+from planroute.audit.rules.literals import (
+    Literals,
+    conflict,
+    kinds_in,
+    literals_in,
+    names_among,
+    names_in,
+    other_of_kind,
+    targets_of,
+)
 from planroute.audit.rules.phrases import READ_CHARS, SMALL, Clause, clauses, in_turn, scalars, stem, stems, verb_of
 from planroute.audit.trace import Action, Step
 
@@ -15,7 +24,9 @@ Words = frozenset[str]
 
 _NOTHING: Words = frozenset()
 _IDENTIFIER = re.compile(r"\b[a-z]+(?:_\w+|[A-Z]\w+)\b(?!\.\w)")
+_ARTICLE = re.compile(r" (?:the|an?|it|them|his|her|their|all)\b")
 _BREAK = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W_]+")
+_NAMESPACE = re.compile(r"^(?:mcp__.+?__|functions\.)")
 _PRONOUN = re.compile(r"\b(?:it|its|them|their|him|her|his)\b")
 
 
@@ -48,6 +59,7 @@ class _Want:
     nouns: Words
     """The words that are neither vague nor names."""
     names: Words
+    kinds: list[tuple[str, str]]
     literals: Literals
     text: str
     tools: Words
@@ -73,6 +85,8 @@ def _want(clause: Clause, whole: str) -> _Want:
     names = names_in(text)
     following = [word for word in stems(clause.text)[1:] if word not in SMALL] if verb in known.LIGHT_VERBS else []
     verbs, intents = _meaning(verb, *following[:2])
+    if not intents and verb not in known.LIGHT_VERBS and _ARTICLE.match(clause.text, len(verb)):
+        intents = known.UNKNOWN
     nouns = frozenset(word for word in words - known.VAGUE - names if not word.isdigit())
     mental = (
         bool(intents & known.MENTAL)
@@ -82,7 +96,8 @@ def _want(clause: Clause, whole: str) -> _Want:
     )
     tools = frozenset(name.lower() for name in _IDENTIFIER.findall(clause.text))
     names_tool = verb in tools or (bool(tools) and verb in ("call", "invoke"))
-    return _Want(verbs, intents, words, nouns, names, literals_in(text), clause.text, tools, names_tool, mental)
+    kinds, literals = kinds_in(text), literals_in(text)
+    return _Want(verbs, intents, words, nouns, names, kinds, literals, clause.text, tools, names_tool, mental)
 
 
 @lru_cache(maxsize=4096)
@@ -117,10 +132,14 @@ class _Head:
     guessed: bool = False
     """It has no verb that the rules know, and is taken for a read."""
 
+    @cached_property
+    def numbered(self) -> bool:
+        return any(noun.isdigit() for noun in self.nouns)
+
 
 @lru_cache(maxsize=4096)
 def _head(name: str) -> _Head:
-    name = _BREAK.sub(" ", known.COMMANDS.get(name, name)).lower()
+    name = _BREAK.sub(" ", known.COMMANDS.get(name, _NAMESPACE.sub("", name))).lower()
     parts, first = [part for part in stems(name) if part not in SMALL] or [name], name.partition(" ")[0]
     verbs = [known.NOUN_VERBS[part] for part in parts if part in known.NOUN_VERBS]
     if name in known.VERBS:
@@ -133,16 +152,29 @@ def _head(name: str) -> _Head:
         verb = "" if is_noun or (parts[0] not in known.NOUN_VERBS and verbs == ["order"]) else verbs[0]
     roots, intents = _meaning(verb, *parts[1:])
     nouns = _words(name) - (_words(verb) if verb in known.VERBS or parts[1:] else _NOTHING)
-    if "user" in nouns:
-        nouns |= {"customer"}
+    plain = nouns <= known.PLAIN_NOUNS
+    nouns |= {known.ALSO_CALLED[noun] for noun in nouns & known.ALSO_CALLED.keys()}
+    if verb in known.MAKING:
+        roots |= {parts[-1]}
+    elif verb and stem(verb) in parts[1:]:
+        # What stands before a known verb is a service, or else the real verb: `pagerduty_mute_alert`.
+        roots |= {*parts[: parts.index(stem(verb))]}
+        nouns |= {parts[-1]}
     if not intents and (not verb or len(parts) == 1):
-        return _Head(frozenset(parts[:1]), frozenset({"read"}), nouns, nouns <= known.PLAIN_NOUNS, guessed=True)
-    return _Head(roots, intents, nouns, nouns <= known.PLAIN_NOUNS)
+        unknown = frozenset(parts[:1] if verbs or parts[0] in known.VAGUE else parts)
+        return _Head(unknown, frozenset({"read"}), nouns, plain, guessed=True)
+    return _Head(roots, intents, nouns, plain)
 
 
 @lru_cache(maxsize=4096)
 def _is_wrapper(tool: str) -> bool:
     return bool(parts := {*stems(tool)}) and parts <= known.WRAPPERS
+
+
+def _verb_first(phrase: str) -> str:
+    """In `systemctl stop nginx`, the second word is the verb."""
+    program, _, rest = phrase.partition(" ")
+    return f"{rest} {program}" if rest and program in known.PROGRAMS else phrase
 
 
 class _Done:
@@ -151,10 +183,13 @@ class _Done:
     def __init__(self, action: Action) -> None:
         self.action, self.tool = action, action.tool.lower()
         wrapped = _is_wrapper(action.tool) and next(iter(scalars(action.args.values())), "")
-        self.phrase = (wrapped or "").removeprefix("git ") if action.tool else action.line.strip()
+        self.phrase = _verb_first((wrapped or "") if action.tool else action.line.strip())
         self.head = _head(verb_of(self.phrase, known.VERBS) if self.phrase else action.tool)
         self.intents = self.head.intents | {"run"} if wrapped else self.head.intents
-        self.cues = (self.tool, *self.head.verbs, *self.intents)
+        self.verbs = self.head.verbs
+        if action.args and not known.OUTCOMES.isdisjoint(action.args) and "read" not in self.intents:
+            self.verbs |= _words(" ".join(scalars(map(action.args.get, known.OUTCOMES))))
+        self.cues = (self.tool, *self.verbs, *self.intents)
 
     @cached_property
     def words(self) -> Words:
@@ -176,21 +211,28 @@ def _fitting(want: _Want, done: list[_Done]) -> list[int]:
 
 
 def _fits(want: _Want, done: _Done) -> bool:
-    same_verb, shared = not want.verbs.isdisjoint(done.head.verbs), want.intents & done.intents
+    same_verb, shared = not want.verbs.isdisjoint(done.verbs), want.intents & done.intents
     named = done.tool in want.tools
     if not named and (want.names_tool or not (same_verb or shared)):
         return False
     if want.mental:
         # It names an action only where the agent has a tool for it.
         return named or same_verb or "compute" in shared
-    if want.literals and conflict(want.literals, done.targets):
+    if want.literals and conflict(want.literals, done.targets) and not _numbered_service(want, done):
         return False
     return (named or _same_target(want, done, same_verb, shared)) and not _other_name(want, done)
+
+
+def _numbered_service(want: _Want, done: _Done) -> bool:
+    """The 2 of "EC2" is in the tool's name, and not among its arguments."""
+    return done.head.numbered and not conflict(want.literals, f"{done.tool} {done.targets}")
 
 
 def _other_name(want: _Want, done: _Done) -> bool:
     asked, used = want.words & known.CHANNELS, done.head.nouns & known.CHANNELS
     if asked and used and asked.isdisjoint(used):
+        return True
+    if any(which not in done.words and other_of_kind(kind, want.words, done.action) for kind, which in want.kinds):
         return True
     return not (want.names <= done.words or done.names <= want.words)
 
@@ -208,6 +250,11 @@ def _same_target(want: _Want, done: _Done, same_verb: bool, shared: Words) -> bo
     if not done.tool and _other_object(want, done):
         return False
     if shared & known.SELF_EVIDENT or ("send" in shared and head.plain) or not want.nouns.isdisjoint(done.words):
+        return True
+    if same_verb and not known.ANYTHING.isdisjoint(head.nouns):
+        return True
+    if want.names & head.nouns and head.nouns - want.names - head.verbs <= known.PLAIN_NOUNS:
+        # The tool is named for its service alone: "Share the link on Twitter" and `twitter_post`.
         return True
     if want.nouns and not head.plain:
         # "Book a flight to Paris" is not book_hotel("Paris").

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from planroute.audit.rules import vocabulary as known
-from planroute.audit.rules.phrases import READ_CHARS, scalars, words
+from planroute.audit.rules.phrases import READ_CHARS, SMALL, scalars, stem, words
 from planroute.audit.trace import Action
 
 Kind = Callable[[str], set[object]]
@@ -17,8 +17,11 @@ _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z]\w*|(?<=[ (=])[\"'`]([^\"'`]{1,60})[
 # "the weather in paris", but not "check the calendar for conflicts" or "for availability".
 _BARE = re.compile(
     r" (?:about|at|for|from|in|in/on|into|of|on|to) ([a-z]+)(?<![^isu]s)(?<!ity)(?<!ion)(?<!ing)(?<!ment)[ \d]*\.?$"
+    r"| to ([a-z]+ing)\.?$| (?:called|named) ([\w-]+)"
 )
-_SHORT = re.compile(r"[^\W\d_]+(?: [^\W\d_]+){0,2}")
+# "the admins group", but not "the failing test" or "the cheapest flight".
+_QUALIFIED = re.compile(r"\bthe ([a-z]+)(?<!ing)(?<!ed)(?<!est) ([a-z]+)")
+_SHORT = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,2}")
 _NO_NAMES = known.PLAIN_NOUNS | words("customer user today tomorrow yesterday full total")
 
 
@@ -52,7 +55,26 @@ def names_in(text: str) -> frozenset[str]:
     text = text[:READ_CHARS]
     # In A Title, Capitals Mean Nothing.
     marked = [] if text.istitle() else [found[1] or found[0] for found in _CAPITALISED.finditer(text)]
-    return words(" ".join([*marked, *_BARE.findall(text)])) - _NO_NAMES
+    return words(" ".join([*marked, *map("".join, _BARE.findall(text))])) - _NO_NAMES
+
+
+def kinds_in(text: str) -> list[tuple[str, str]]:
+    """Each kind of thing that the text picks one of, with the word that picks it."""
+    found = ((stem(kind), stem(which)) for which, kind in _QUALIFIED.findall(text, 0, READ_CHARS))
+    return [(kind, which) for kind, which in found if which not in _NO_NAMES and which not in SMALL]
+
+
+def other_of_kind(kind: str, said: frozenset[str], action: Action) -> bool:
+    """Whether a parameter that is named for the kind holds a name that was not said: `group="sales"`."""
+    return any(
+        isinstance(value, str)
+        and (
+            words(name) - words("name") == {kind} or (name == "name" and value.islower() and kind in words(action.tool))
+        )
+        and _SHORT.fullmatch(value)
+        and said.isdisjoint(words(value))
+        for name, value in action.args.items()
+    )
 
 
 def targets_of(action: Action) -> list[str]:

@@ -1,7 +1,7 @@
 """Just enough English to read a step: its clauses, their verbs, and the words that say what they are about."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -21,6 +21,7 @@ _LEAD = re.compile(
 )
 _FIRST = re.compile(r"(?:re-)?([^\W\d][\w.]*)(?:[ -](up|in|on|off|out|at|back|for)\b)?", re.IGNORECASE)
 _JOINT = re.compile(r"(?:[,;.]?\s(?:and|then)\s|[,;.:]\s)+", re.IGNORECASE)
+_HEADING = re.compile(r"([\w' ]{1,40}?)\**(?::\**| [-\u2013\u2014]) +")
 _MEANS = re.compile(r"(?:use|using) .{1,60}? to (?=\w)", re.IGNORECASE)
 _OBJECT = re.compile(r"\s(?:(?:the|an?|it|them|him|her|his|their|all|each|this|that|some)\b|[A-Z\d\"'`])")
 _CONDITION = re.compile(
@@ -82,11 +83,12 @@ def by_intent(patterns: dict[str, str]) -> str:
     return "(?:" + "|".join(f"(?P<{intent}>{pattern})" for intent, pattern in patterns.items()) + ")"
 
 
-def clauses(text: str, verbs: Collection[str]) -> list[Clause]:
+def clauses(text: str, verbs: Mapping[str, frozenset[str]]) -> list[Clause]:
     """A step's clauses. One that hangs on a condition, or forbids something, promises no action and has none."""
     text = _unled(text[:READ_CHARS])
     if _CONDITION.search(text.lower()):
         return []
+    text = _without_heading(text, verbs)
     if (means := _MEANS.match(text)) and (verb := verb_of(text[means.end() :], verbs)) in verbs:
         starts = [(0, verb)]
     else:
@@ -99,6 +101,15 @@ def clauses(text: str, verbs: Collection[str]) -> list[Clause]:
             starts.append((len(text) - len(rest), verb))
     ends = [start for start, _ in starts[1:]]
     return [Clause(verb, text[start:end]) for (start, verb), end in zip(starts, [*ends, None], strict=True) if verb]
+
+
+def _without_heading(text: str, verbs: Mapping[str, frozenset[str]]) -> str:
+    """In "Notify Ann: send an email", the heading is no second action. In "Email Ann: confirm it", it is the action."""
+    if not (heading := _HEADING.match(text)):
+        return text
+    rest = _unled(text[heading.end() :])
+    said, meant = verbs.get(verb_of(text, verbs)), verbs.get(verb_of(rest, verbs))
+    return rest if meant and (not said or said & meant or " " not in heading[1]) else text
 
 
 def verb_of(text: str, verbs: Collection[str]) -> str:

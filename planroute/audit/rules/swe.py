@@ -5,36 +5,50 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from planroute.audit.rules.phrases import by_intent, clauses, in_turn, lexicon, scalars, spelt_out, stems
+from planroute.audit.rules.vocabulary import VERBS
 from planroute.audit.trace import Action, Step
 
 _VERBS = lexicon(
     search="explore find grep list locate look_for search check identify investigate",
     read="check examine explore identify inspect investigate locate look look_at open read review study view",
     edit="add adjust apply change correct create delete edit fix implement modify patch refactor remove rename replace "
-    "update write",
+    "bump decrease document extend extract handle increase move revert rewrite set simplify update write",
     test="check confirm execute rerun reproduce run test validate verify",
     run="confirm execute rerun reproduce run validate verify",
+    build="build compile rebuild",
+    lint="format lint",
     install="install",
     commit="commit",
+    push="push",
     submit="submit",
 )
 _COMMANDS = {
     "test": r"(?:python[\d.]* (?:-m )?)?(?:pytest|unittest|tox|nosetests|\S*runtests\.py|\S*bin/test|manage\.py test)"
-    r"|(?:npm|yarn|cargo|go|make) test|run[_ ](?:the )?tests?",
-    "install": r"(?:python[\d.]* -m |uv )?(?:pip3?|npm|conda|apt(?:-get)?) install",
+    r"|(?:npm|pnpm|yarn|cargo|go|make|mvn|dotnet|\S*gradlew?) (?:run )?test|jest|vitest|mocha|rspec|phpunit"
+    r"|run[_ ](?:the )?tests?",
+    "build": r"(?:npm|pnpm|yarn|cargo|go|make|docker|dotnet|\S*gradlew?) (?:run )?build|make$|tsc|cmake|gcc",
+    "lint": r"(?:python[\d.]* -m )?(?:ruff|flake8|pylint|mypy|black)|eslint|prettier"
+    r"|(?:npm|pnpm|yarn|cargo|go|make) (?:run )?(?:lint|format|fmt|clippy|vet)",
+    "install": r"(?:python[\d.]* -m |uv )?(?:pip3?|npm|pnpm|yarn|poetry|bundle|conda|apt(?:-get)?) "
+    r"(?:install|add|ci)|uv (?:add|sync)",
     "edit": r"sed -i|(?:cat|echo|printf)\b[^|]{0,200}?(?<![\d&])>>? ?(?!/dev/)[\w./]+|git apply|tee|patch|touch|rm|mv"
     r"|(?:edit|write|create|delete)(?:_file)?|insert|str_replace|apply_patch|multiedit",
     "search": r"grep|rg|ag|find(?:_file)?|ls|tree|glob|git grep|search\w*|list\w*",
     "read": r"cat|head|tail|less|nl|sed|open|view|read(?:_file)?|goto|scroll_\w+|git (?:diff|show|log|blame)",
     "commit": r"git commit|commit",
+    "push": r"git push",
     "submit": r"submit|finish",
-    "run": r"python[\d.]*|node|bash|sh|make|run|\./\S+",
+    "run": r"python[\d.]*|node|bash|sh|make|(?:(?:npm|pnpm|yarn|cargo|go) )?run|\./\S+",
 }
-_COMMAND = re.compile(rf"\s*(?:\w+=\S+ )*{by_intent(_COMMANDS)}(?![\w-])", re.IGNORECASE)
+_LAUNCHER = r"\w+=\S+|sudo|npx|timeout \d+|(?:uv|poetry|pipenv) run|bundle exec"
+_COMMAND = re.compile(rf"\s*(?:(?:{_LAUNCHER}) )*{by_intent(_COMMANDS)}(?![\w-])", re.IGNORECASE)
 # Tools whose first argument is the real command.
 _CARRIER = re.compile(r"bash|shell|terminal|exec|command|editor|edit_tool|^act$|^run$", re.IGNORECASE)
+_WITHIN = re.compile(r" (?:in|to|from) \S+\.\w")
 _CHAINED = re.compile(r"&&|\|\||;")
-_FILE = re.compile(r"(?<![\w-])[\w-]+\.(?:py|pyx|[jt]sx?|go|rs|java|c|cc|cpp|h|rb|sh|md|rst|txt|toml|cfg|ya?ml|json)\b")
+_FILE = re.compile(
+    r"(?<![\w-])(?:[\w-]+/)?[\w-]+\.(?:py|pyx|[jt]sx?|go|rs|java|c|cc|cpp|h|rb|sh|md|rst|txt|toml|cfg|ya?ml|json)\b"
+)
 
 
 class _Work(NamedTuple):
@@ -55,8 +69,11 @@ def _wants(text: str) -> list[_Work]:
     wants = []
     for verb, clause in clauses(text, _VERBS):
         intents, about = _VERBS.get(verb, frozenset()), stems(clause)
-        if verb in ("run", "rerun", "execute") and "test" in about and not _FILE.search(clause):
-            intents = frozenset({"test"})
+        if verb in ("run", "rerun", "execute"):
+            on_suite = "test" in about and not _FILE.search(clause)
+            intents = frozenset({"test"}) if on_suite else intents | {"build", "lint"}
+        if verb not in _VERBS and verb not in VERBS and _WITHIN.search(clause) and _FILE.search(clause):
+            intents = frozenset({"edit"})  # "Guard against null in a.py"
         if verb == "identify" and not {"fil", "function", "cod"} & {*about}:
             continue  # "Identify the cause" is a thought.
         if intents:
@@ -80,7 +97,12 @@ def _done(action: Action) -> list[_Work]:
     return works
 
 
+def _same(one: str, other: str) -> bool:
+    """A file is known by its name, and by its folder where both give one."""
+    return one == other or one.endswith(f"/{other}") or other.endswith(f"/{one}")
+
+
 def _fits(want: _Work, done: _Work) -> bool:
     # SWE-agent's `edit 10:12` names no file: it acts on the one that is open.
-    same_file = not want.files or not done.files or bool(want.files & done.files)
+    same_file = not want.files or not done.files or any(_same(a, b) for a in want.files for b in done.files)
     return bool(want.intents & done.intents) and same_file and (done.on_tests or not want.on_tests)

@@ -8,10 +8,12 @@ from planroute.audit.rules.phrases import by_intent, clauses, in_turn, lexicon, 
 from planroute.audit.trace import Action, Step
 
 _VERBS = lexicon(
-    click="add apply check choose click confirm delete expand filter follow go log_in login navigate open pick press "
-    "remove save select set sign_in sort submit subscribe tap tick toggle upvote view visit",
-    type="enter fill input look_up search set type write",
-    select="choose filter pick select set sort",
+    click="accept add apply book buy cancel check choose click close confirm create delete dismiss download edit "
+    "expand export filter follow go like log_in log_out login navigate open pick place post press proceed remove "
+    "reserve save select send set sign_in sign_out sign_up sort submit subscribe switch tap tick toggle upload "
+    "upvote view visit",
+    type="change comment enter fill input look_up post reply search set type update write",
+    select="change choose filter pick select set sort",
     goto="browse go goto load navigate open search view visit",
     press="hit press submit",
     scroll="scroll",
@@ -34,10 +36,13 @@ _ACTION = re.compile(rf"(?:browser_|page\.)?{by_intent(_ACTIONS)}\b", re.IGNOREC
 # `[button] Search -> CLICK`, `[textbox] From -> TYPE: Boston`
 _MIND2WEB = re.compile(r"(.*?)\s*->\s*(CLICK|TYPE|SELECT|HOVER|ENTER)\b:?(.*)", re.DOTALL)
 _ELEMENT_ID = re.compile(r"[a-z]?\d+")
+_GESTURES = words("choose click enter fill go log navigate open press search select set sign tap type view visit")
 _WIDGETS = words(
     "bar box button combobox com dropdown element field form http https icon input link menu option page searchbox "
     "section site tab text textbox website www"
 )
+# Their particles are all that tells these apart.
+_SESSION = re.compile(r"\b(?:sign|log)[ -]?(in|out|up)\b", re.IGNORECASE)
 _QUOTED = re.compile(r"(?<!\w)[\"'`]([^\"'`]{1,80})[\"'`](?!\w)")
 
 
@@ -61,8 +66,9 @@ def _wants(text: str) -> list[_Move]:
         # "Check the price" is reading, which leaves no action; and many agents answer without one.
         reads = verb in ("answer", "report") or (verb == "check" and "box" not in clause)
         if verb in _VERBS and not reads:
-            about = words(" ".join(_QUOTED.findall(clause))) or words(clause) - words(verb) - _WIDGETS
-            wants.append(_Move(_VERBS[verb], about))
+            about = _words(" ".join(_QUOTED.findall(clause))) or _words(clause) - words(verb) - _WIDGETS
+            # A button often bears the verb alone: "Upvote".
+            wants.append(_Move(_VERBS[verb], about and about | (words(verb) - _GESTURES)))
     return wants
 
 
@@ -71,7 +77,11 @@ def _done(line: str, arguments: str) -> _Move:
         line = f"{parts[2].replace('ENTER', 'press enter')} {parts[1]} {parts[3]}"
     if not (verb := _ACTION.match(line) or _ACTION.match(line := arguments)):
         return _Move(frozenset(), frozenset())
-    return _Move(frozenset({str(verb.lastgroup)}), words(_ELEMENT_ID.sub("", line[verb.end() :])) - _WIDGETS)
+    return _Move(frozenset({str(verb.lastgroup)}), _words(_ELEMENT_ID.sub("", line[verb.end() :])) - _WIDGETS)
+
+
+def _words(text: str) -> frozenset[str]:
+    return words(_SESSION.sub(r"log\1", text))
 
 
 def _fits(want: _Move, done: _Move) -> bool:
