@@ -1,5 +1,7 @@
 """The command line."""
 
+import json
+import sys
 from collections.abc import Sequence
 
 
@@ -7,4 +9,11 @@ def main(args: Sequence[str] | None = None) -> None:
     """Run one command, and exit with its status."""
     from planroute.cli.app import app
 
-    app(args, prog_name="planroute")
+    try:
+        app(args, prog_name="planroute")
+    except SystemExit as stop:
+        # The parser exits while it handles its error, before any command can write the object that --json promises.
+        message = getattr(stop.__context__, "format_message", None)
+        if message and "--json" in (sys.argv[1:] if args is None else args):
+            print(json.dumps({"status": None, "error": message()}))
+        raise

@@ -3,6 +3,7 @@
 import importlib.machinery
 import importlib.util
 import inspect
+import logging
 import sys
 import traceback
 from collections.abc import Iterator, Sequence
@@ -29,8 +30,15 @@ def opened_tools(specs: Sequence[str], mcp: str | None) -> Iterator[tuple[list[T
     if len(environments) > 1:
         raise SetupError(f"--tools gives {len(environments)} environments, and an agent has one.")
     own = [each for each in found if not isinstance(each, Environment)]
+    logging.getLogger("mcp.client.stdio").addFilter(_without_traceback)
     with MCPTools(read_document(Path(mcp))) if mcp else nullcontext([]) as served:
         yield [*own, *served], next(iter(environments), None)
+
+
+def _without_traceback(record: logging.LogRecord) -> bool:
+    """The MCP client logs one for each stray line that a server prints, such as a banner."""
+    record.exc_info = None
+    return True
 
 
 def _named_by(spec: str) -> list[Any]:
