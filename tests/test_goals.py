@@ -86,3 +86,9 @@ def test_a_goal_that_has_written_does_not_fall_back(world):
     work = [tool_call("email", to="a"), tool_call("end_step", outcome="failed", result="unsure")]
     out, _ = run(world, [goal("email", fallback={"tool": "sms", "args": {"to": "a"}})], work)
     assert out["status"] == "failed" and not world.called("sms") and 'email(to="a")' in out["answer"]
+
+
+def test_a_read_only_worker_may_insist_that_earlier_results_answer_its_goal(world):
+    out, model = run(world, [step("who", "find_user", name="Ann"), goal("echo")], "Her id is 7.")
+    assert out["outputs"]["g"] == "Her id is 7." and "Nothing has been looked up" in model.requests[1].text
+    assert run(world, [goal("echo")], "Her id is 7.")[0]["status"] == "failed"

@@ -140,6 +140,7 @@ class Models:
         """Try each way of asking until the server takes one, and remember those that it refused."""
         schema = question.schema
         if isinstance(model, LocalModel):
+            turn.check_budget("model", question.label)
             # The first load may download gigabytes, which no time limit should count.
             await in_thread(model.load)
             schema = question.exact() if question.exact else schema

@@ -5,7 +5,7 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -77,26 +77,20 @@ def _folder(model: str) -> Path:
 
 def _fetched(model: str) -> Path:
     download = partial(require("huggingface_hub", "local").snapshot_download, model, **_FILES)
+    no_bars = require("huggingface_hub.utils", "local").disable_progress_bars
     missing = []
     # Without a network there is no listing, and the download below gives what the cache holds.
-    with suppress(Exception):
-        missing = [file for file in download(dry_run=True, tqdm_class=_no_bar()) if file.will_download]
+    with suppress(Exception), no_bars():
+        missing = [file for file in download(dry_run=True) if file.will_download]
     if weights := sum(file.file_size for file in missing if file.filename.endswith(".safetensors")):
         _check_memory(model, weights)
         _say(f"Downloading {model} ({weights / 1e9:.1f} GB), once.")
     try:
-        return Path(download(tqdm_class=None if missing else _no_bar()))
+        with nullcontext() if missing else no_bars():
+            return Path(download())
     except Exception as error:
         reason = str(error).splitlines()[0]
         raise SetupError(f"{model} is not a folder, and cannot be fetched from the hub: {reason}") from error
-
-
-def _no_bar() -> Any:
-    class Quiet(require("tqdm", "local").tqdm):  # type: ignore[misc]
-        def __init__(self, *args: Any, **options: Any) -> None:
-            super().__init__(*args, **{**options, "disable": True})
-
-    return Quiet
 
 
 def _check_memory(model: str, weight_bytes: int) -> None:

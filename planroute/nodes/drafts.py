@@ -14,6 +14,7 @@ from planroute.tools.schemas import retyped
 from planroute.tools.tool import Toolbox
 
 TEXT: Schema = {"type": "string"}
+ID: Schema = {"type": "string", "pattern": "^[A-Za-z0-9_-]+$"}
 NAMES: Schema = {"type": "array", "items": TEXT}
 _OPEN: Schema = {"type": "object", "additionalProperties": True}
 
@@ -33,8 +34,8 @@ STEPS: Schema = {
     "type": "array",
     "items": {
         "anyOf": [
-            object_schema(optional=_OPTIONS, tool=TEXT, id=TEXT, args=_OPEN, **_OPTIONS),
-            object_schema(optional=_OPTIONS, goal=TEXT, id=TEXT, tools=NAMES, **_OPTIONS),
+            object_schema(optional=_OPTIONS, tool=TEXT, id=ID, args=_OPEN, **_OPTIONS),
+            object_schema(optional=_OPTIONS, goal=TEXT, id=ID, tools=NAMES, **_OPTIONS),
         ]
     },
 }

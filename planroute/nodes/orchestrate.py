@@ -106,6 +106,6 @@ async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Sc
 
 def _schema(may_split: bool) -> Schema:
     split = {"split": {"type": "boolean"}} if may_split else {}
-    fields = {"id": drafts.TEXT, "goal": drafts.TEXT, "tools": drafts.NAMES, "needs": drafts.NAMES, **split}
+    fields = {"id": drafts.ID, "goal": drafts.TEXT, "tools": drafts.NAMES, "needs": drafts.NAMES, **split}
     subgoals = {"type": "array", "items": object_schema(optional=["split"], **fields)}
     return object_schema("split", optional=["question"], note=drafts.TEXT, subgoals=subgoals, question=drafts.TEXT)

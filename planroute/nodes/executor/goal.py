@@ -174,17 +174,20 @@ class GoalLoop:
         if ending not in ("done", "not_needed"):
             return Outcome(error=f"the worker gave up: {text}")
         idle = any(tool.effect != "read" for tool in self._tools) and self._effects <= {"read"}
-        if self._tools and not self._effects:
-            fault = "no tool call has succeeded, so nothing has been looked up or changed"
-        elif result in (None, ""):
-            fault = "the reply was empty"
-        elif found := broken_expectations(result, self.shape):
-            fault = f"the result must be {type_text(self.shape)}: {'; '.join(map(str, found))}"
-        elif idle and "idle" not in self._objections:
+        uncalled = bool(self._tools) and not self._effects
+        # Earlier results may already hold what a read-only goal asks for. Otherwise the result is made up.
+        if uncalled and (idle or not self.view.results):
+            return self._objection("no tool call has succeeded, so nothing has been looked up or changed")
+        if result in (None, ""):
+            return self._objection("the reply was empty")
+        if found := broken_expectations(result, self.shape):
+            return self._objection(f"the result must be {type_text(self.shape)}: {'; '.join(map(str, found))}")
+        if (idle or uncalled) and "idle" not in self._objections:
             self._objections.add("idle")
-            return "Nothing has been changed yet. If the goal asks for a change, make it first."
-        else:
-            return Outcome(result, idle=idle)
+            return f"Nothing has been {'changed' if idle else 'looked up'} yet. If the goal needs that, do it first."
+        return Outcome(result, idle=idle)
+
+    def _objection(self, fault: str) -> Outcome | str:
         if (kind := fault.partition(":")[0]) in self._objections:
             return Outcome(error=f"the worker said it was done, but {fault}")
         self._objections.add(kind)
