@@ -312,3 +312,11 @@ def test_many_runs_pool_their_counts_and_leave_undefined_ones_out(faithful):
     assert (found["kept"], found["adherence"], found["plan_compliance"]) == (0.5, 0.5, 4 / 6)
     assert found["by_mode"] == {"predefined": {"kept": 0.5, "runs": 2}}
     assert [each["kept"] for each in found["by_length"].values()] == [0, 1, None, None, None]
+
+
+def test_a_plan_that_a_person_rejects_before_any_call_is_not_held_against_the_agent(world):
+    asking = world.agent(checkpointer=InMemorySaver(), approve="plan")
+    asking.invoke({"plan": {"steps": [call("tell", "sms", to="x")]}}, THREAD)
+    out = asking.invoke(Command(resume={"decision": "reject"}), THREAD)
+    assert figures(out, "status", "structure", "plan_compliance") == ("rejected", "unscorable", None)
+    assert "rejected" in audit(out).html()

@@ -60,6 +60,9 @@ def _events() -> TypeAdapter[list[ev.Event]]:
 
 def from_journal(journal: Journal) -> Trace:
     top = _tree(journal, _committed(journal))
+    if journal.end and journal.end["status"] == "rejected" and not any(node.begun for node in top):
+        # A person's veto before the first call is no departure by the agent.
+        top = []
     leaves = {node.record.place["key"]: node for node in _leaves(top)}
     placed: dict[str, list[Any]] = defaultdict(list)
     made: list[Any] = []
