@@ -3,6 +3,7 @@
 python -m benchmarks.modes [--model NAME] [--base-url URL] [--tasks N]
 """
 
+import re
 from argparse import ArgumentParser
 
 from planroute import Shop, create_plan_agent, load_model
@@ -27,6 +28,12 @@ def rows(shop):
     return [row["change"] for row in shop.query(CHANGES)]
 
 
+def says(answer, words):
+    """An answer that gives the right amount among others is wrong."""
+    amounts = {float(amount) for amount in re.findall(r"\d+\.\d+", answer)}
+    return words in answer.lower() and (not words[:1].isdigit() or amounts <= {float(words)})
+
+
 if __name__ == "__main__":
     parser = ArgumentParser()
     parser.add_argument("--model", default="local")
@@ -40,7 +47,7 @@ if __name__ == "__main__":
             before = rows(shop)
             out = create_plan_agent(model, environment=shop).invoke({"messages": task, "mode": mode})
             made = sorted(row for row in rows(shop) if row not in before)
-            right = out["status"] == "completed" and made == sorted(changes) and words in out["answer"].lower()
+            right = out["status"] == "completed" and made == sorted(changes) and says(out["answer"], words)
             cost = f"{out['report']['model_calls']} model calls, {out['report']['seconds']:.0f} s"
             print(mode, "RIGHT" if right else "WRONG", out["status"], cost, task, made, sep=" | ", flush=True)
             print("   ", repr((out["error"] or out["answer"])[:300]), flush=True)
