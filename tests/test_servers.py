@@ -67,10 +67,10 @@ def test_a_request_that_every_method_fails_on_does_not_spoil_later_ones(ask, ope
 
 def test_a_worker_gets_by_on_a_server_that_refuses_tools(ask, openai_server):
     ended = {"name": "end_step", "arguments": {"outcome": "done", "result": "seven"}}
-    replies = [{"name": "find_user", "arguments": {"name": "Ann"}}, ended]
+    replies = [{"name": "find_user", "arguments": {"name": "Ann"}}, '{"name": "find_user", "argu', ended]
     assert ask(lambda request: Status(400) if "tools" in request else replies.pop(0), GOAL)["answer"] == "seven"
     last = openai_server.requests[-1]
-    assert [message["role"] for message in last["messages"]] == ["system", "user", "assistant", "user"]
+    assert [message["role"] for message in last["messages"]] == ["system", "user", *["assistant", "user"] * 2]
     assert last["response_format"]["json_schema"]["schema"]["properties"]["name"]["enum"] == ["find_user", "end_step"]
 
 

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 from langchain_core.exceptions import (
@@ -14,6 +13,7 @@ from langchain_core.exceptions import (
     ModelPermissionDeniedError,
 )
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage
+from langchain_core.messages.tool import invalid_tool_call
 from langchain_core.runnables import Runnable, RunnableSequence
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
@@ -67,10 +67,13 @@ def methods_for(schema: Schema | None, tools: Sequence[Any]) -> Sequence[str]:
 
 
 def received(method: str, reply: AIMessage) -> AIMessage:
-    if method == "json_calls" and not is_cut_off(reply):
-        with suppress(ValueError):
-            return with_call(reply, json_of(reply))
-    return reply
+    if method != "json_calls" or is_cut_off(reply):
+        return reply
+    try:
+        return with_call(reply, json_of(reply))
+    except ValueError:
+        # As plain text, a broken call would pass for the step's result.
+        return reply.model_copy(update={"invalid_tool_calls": [invalid_tool_call(args=reply.text, id="call")]})
 
 
 def refuses_method(error: Exception) -> bool:
