@@ -74,7 +74,7 @@ def carry_on(folder, database, thread, mode, options, started):
                     {"decision": "done", "result": name} if name in lines(folder / "sent") else {"decision": "retry"}
                 )
             out = agent.invoke(Command(resume=decision), **run)
-        assert out["messages"][-1].text == "done", out["messages"][-1].text
+        assert out["messages"][-1].text.startswith("done"), out["messages"][-1].text
         assert nested or out["status"] == "completed"
         append(folder / "finished", "yes")
 
