@@ -7,7 +7,14 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.graph import END, StateGraph
 
 from planroute.nodes.agent import Agent
-from planroute.runtime.internals import RunnableCallable, abandoned_events, graph_namespace, read_channel, runtime_of
+from planroute.runtime.internals import (
+    RunnableCallable,
+    abandoned_events,
+    drop_stale_answer,
+    graph_namespace,
+    read_channel,
+    runtime_of,
+)
 from planroute.runtime.threads import run_blocking
 from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
 from planroute.state.events import ResumeEvent
@@ -40,6 +47,9 @@ def node(agent: Agent, body: Body, kind: Literal["step", "branch", "top", "first
             turn.end(halt)
         except Pause:
             pass
+        if journal.questions:
+            # Before the checkpoint from which the question is asked: a crash may come right after it.
+            await drop_stale_answer(turn)
         update = result if isinstance(result, dict) else {}
         if kind != "branch" and not update:
             update["outcome"] = result or ("end" if journal.end else "ask" if journal.questions else "again")

@@ -7,7 +7,7 @@ from langgraph.types import interrupt
 from planroute.nodes import drafts, tree
 from planroute.nodes.agent import Agent
 from planroute.nodes.executor import later_uses
-from planroute.runtime.internals import drop_stale_answer, is_latest
+from planroute.runtime.internals import is_latest
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
 from planroute.state.events import DecisionEvent, QuestionEvent
@@ -26,8 +26,6 @@ _DECISIONS: dict[str, dict[str, set[str]]] = {
 
 async def confirm(agent: Agent, turn: Turn, state: object) -> str:
     question = next(iter(turn.journal.questions.values()))
-    if not turn.resumed:
-        await drop_stale_answer(turn)
     given = interrupt(question["ask"])
     if not await is_latest(turn):
         raise SetupError("This question has been answered already, and the thread has moved on.")

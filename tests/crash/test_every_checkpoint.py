@@ -1,9 +1,11 @@
 """A crash at each point at which a run stores something, in turn. The kills beside this are real but random."""
 
 import itertools
+from contextlib import suppress
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
 
 from tests.world import THREAD, World, answer, question, script, step
 
@@ -58,3 +60,18 @@ def test_no_write_is_repeated_or_lost(mode, approve, resend):
         assert world.called("sms") == [("a",), ("b",)], life
     DyingSaver.life = float("inf")
     assert doubts >= 2
+
+
+def test_inside_a_larger_graph_no_answer_outlives_a_crash_to_serve_another_question():
+    world, saver = World(), DyingSaver()
+    agent = world.agent(script(*STEPS), approve="writes")
+    parent = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent").compile(saver)
+    for life in range(12):
+        world.log.clear()
+        saver.delete_thread("thread")
+        parent.invoke({"messages": "Go."}, THREAD)
+        with pytest.MonkeyPatch.context() as patch, suppress(Crash):
+            patch.setattr(DyingSaver, "life", life)
+            answer(parent, "approve")
+        assert "error" not in question(parent.invoke(None, THREAD)), life
+        assert ("b",) not in world.called("sms"), life
