@@ -37,7 +37,7 @@ def test_structured_output_fits_the_schema():
 
 def test_a_forced_tool_call_has_the_tools_arguments():
     model = load_model(TINY).bind_tools(Shop().tools(), tool_choice="check_stock")
-    (call,) = model.invoke("How many mugs are there?").tool_calls
+    (call,) = model.invoke("Check the stock of the product mug.").tool_calls
     assert (call["name"], list(call["args"])) == ("check_stock", ["product"])
 
 
