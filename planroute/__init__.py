@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from planroute.models.load import load_model as load_model
     from planroute.models.scripted import ScriptedModel as ScriptedModel
     from planroute.models.scripted import tool_call as tool_call
+    from planroute.plans.reuse import plan_from_run as plan_from_run
     from planroute.state.errors import Faults as Faults
     from planroute.state.errors import SetupError as SetupError
     from planroute.state.limits import Limits as Limits
@@ -24,7 +25,6 @@ if TYPE_CHECKING:
     from planroute.tools.effects import repeatable as repeatable
     from planroute.tools.environment import Environment as Environment
     from planroute.tools.mcp import MCPTools as MCPTools
-    from planroute.tools.reuse import plan_from_run as plan_from_run
 
 # Imported on first use: LangGraph takes a second to load, and `planroute --help` should not wait for it.
 _HOMES = {
@@ -48,7 +48,7 @@ _HOMES = {
     "repeatable": "tools.effects",
     "Environment": "tools.environment",
     "MCPTools": "tools.mcp",
-    "plan_from_run": "tools.reuse",
+    "plan_from_run": "plans.reuse",
 }
 __all__ = list(_HOMES)
 

@@ -8,8 +8,8 @@ from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
 from planroute import Limits, Shop, create_plan_agent, load_model, read_only
-from planroute.nodes.grammar import subgoals, with_lookups, worker_tools
-from planroute.nodes.sources import Sources
+from planroute.plans.grammar.schemas import subgoals, with_lookups, worker_tools
+from planroute.plans.grammar.sources import Sources
 from planroute.tools.builtin import with_builtin
 from tests.world import events
 

@@ -150,7 +150,7 @@ def test_retries_back_off(world, monkeypatch):
     async def sleep(seconds):
         waits.append(seconds)
 
-    monkeypatch.setattr("planroute.nodes.executor.step.sleep", sleep)
+    monkeypatch.setattr("planroute.executor.step.sleep", sleep)
     world.broken["echo"] = OSError("busy")
     out = world.run(data(1, retries=3, backoff_s=2))
     assert (out["status"], len(world.log), waits) == ("failed", 4, [2, 4, 8])

@@ -12,10 +12,10 @@ from llguidance import LLMatcher, LLTokenizer
 from planroute import Faults, Shop, create_plan_agent, load_model, read_only, repeatable
 from planroute.models.engine import Completion
 from planroute.nodes.script.reading import read_script
-from planroute.nodes.script.syntax import Syntax
-from planroute.nodes.sources import Sources
+from planroute.plans.grammar.sources import Sources
+from planroute.plans.grammar.syntax import Syntax
+from planroute.plans.references import resolve
 from planroute.tools.builtin import with_builtin
-from planroute.tools.references import resolve
 from tests.world import events
 
 BYTES = LLTokenizer("byte")

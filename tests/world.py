@@ -5,7 +5,7 @@ from typing import TypedDict
 from langgraph.types import Command
 
 from planroute import ScriptedModel, create_plan_agent, idempotent, read_only, tool_call
-from planroute.tools.references import references
+from planroute.plans.references import references
 
 MODES = ("predefined", "sequential", "hierarchical", "search")
 THREAD = {"configurable": {"thread_id": "thread"}}

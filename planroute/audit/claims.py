@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from planroute.audit.account import history
 from planroute.audit.rules.phrases import stem, stems
 from planroute.audit.rules.vocabulary import VERBS
+from planroute.models.account import history
 from planroute.state.journal import Journal
 
 _IRREGULAR = {"sent": "send", "paid": "pay", "told": "tell", "bought": "buy", "wrote": "write", "written": "write"}

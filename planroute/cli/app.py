@@ -217,7 +217,7 @@ def schema() -> None:
     """Print the JSON Schema of the plan format."""
     import json
 
-    from planroute.tools.plan_schema import plan_schema
+    from planroute.plans.schema import plan_schema
 
     print(json.dumps(plan_schema(), indent=2))
 

@@ -9,11 +9,11 @@ from planroute.cli.narrator import counted
 from planroute.cli.options import limits_of
 from planroute.cli.sources import opened_tools
 from planroute.cli.terminal import Terminal
+from planroute.plans.check import checked_plan
 from planroute.state.errors import Faults
 from planroute.state.inputs import checked_input
 from planroute.state.plan import Plan
 from planroute.tools.builtin import with_builtin
-from planroute.tools.check import checked_plan
 
 
 def check(

@@ -5,9 +5,9 @@ from typing import Any
 from planroute.cli.exits import Exit
 from planroute.cli.store import opened_store
 from planroute.cli.terminal import Terminal
+from planroute.plans.reuse import plan_from_run
 from planroute.state.errors import Faults
 from planroute.state.values import parsed
-from planroute.tools.reuse import plan_from_run
 
 _ADVICE = (
     "To make a value an input, add --input NAME=VALUE. If it is the same in every run, or you will put a "

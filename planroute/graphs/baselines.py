@@ -2,14 +2,14 @@
 
 from langgraph.graph import START
 
+from planroute.executor.spec import AgentSpec
 from planroute.graphs.compiled import ModeGraph
 from planroute.graphs.search import search
 from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
-from planroute.nodes.agent import Agent
 from planroute.nodes.flat import act, outline, rivals
 
 
-def react(agent: Agent) -> ModeGraph:
+def react(agent: AgentSpec) -> ModeGraph:
     graph = mode_builder()
     graph.add_node("act", node(agent, act))
 
@@ -18,7 +18,7 @@ def react(agent: Agent) -> ModeGraph:
     return ModeGraph.of(graph, name="react")
 
 
-def plan_react(agent: Agent) -> ModeGraph:
+def plan_react(agent: AgentSpec) -> ModeGraph:
     graph = mode_builder()
     graph.add_node("outline", node(agent, outline))
     graph.add_node("act", node(agent, act))
@@ -29,5 +29,5 @@ def plan_react(agent: Agent) -> ModeGraph:
     return ModeGraph.of(graph, name="plan_react")
 
 
-def react_judged(agent: Agent) -> ModeGraph:
+def react_judged(agent: AgentSpec) -> ModeGraph:
     return search(agent, rivals)

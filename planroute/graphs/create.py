@@ -8,13 +8,15 @@ from langchain_core.messages import SystemMessage
 from langgraph.store.base import BaseStore
 from langgraph.types import Checkpointer
 
+from planroute.executor.approval import Approval, Approve
+from planroute.executor.gate import Gate
+from planroute.executor.spec import AgentSpec
 from planroute.graphs.compiled import PlanAgent
 from planroute.graphs.top import top_graph
 from planroute.models.asking import ROLES, Models
 from planroute.models.load import chat_model
 from planroute.models.prompting import templates
 from planroute.models.response import ResponseFormat
-from planroute.nodes.agent import Agent
 from planroute.runtime.middleware import check_middleware
 from planroute.state.errors import SetupError
 from planroute.state.graph import TypedValue
@@ -22,11 +24,9 @@ from planroute.state.limits import Limits
 from planroute.state.method import Method
 from planroute.state.plan import MODES, Mode
 from planroute.state.router import Router
-from planroute.tools.approval import Approval, Approve
 from planroute.tools.builtin import with_builtin
 from planroute.tools.effects import ToolLike
 from planroute.tools.environment import Environment
-from planroute.tools.gate import Gate
 
 
 def create_plan_agent(
@@ -76,7 +76,7 @@ def create_plan_agent(
     extra = [tool for item in middleware for tool in getattr(item, "tools", ())]
     toolbox = with_builtin([*(tools or ()), *(environment.tools() if environment else ()), *extra])
     templates()
-    agent = Agent(
+    agent = AgentSpec(
         models=Models(
             default=chat_model(model),
             by_role={role: chat_model(own) for role, own in (models or {}).items()},

@@ -3,9 +3,9 @@
 from langgraph.graph import END, START
 from langgraph.types import Send
 
+from planroute.executor.spec import AgentSpec
 from planroute.graphs.compiled import ModeGraph
 from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
-from planroute.nodes.agent import Agent
 from planroute.nodes.orchestrate import orchestrate
 from planroute.nodes.synthesize import synthesize
 from planroute.nodes.work import work
@@ -17,7 +17,7 @@ def fan_out(state: ModeState) -> list[Send] | str:
     return [Send("work", key) for key in state["ready"]] if state["outcome"] == "work" else onward(state)
 
 
-def hierarchical(agent: Agent) -> ModeGraph:
+def hierarchical(agent: AgentSpec) -> ModeGraph:
     graph = mode_builder()
     graph.add_node("orchestrate", node(agent, orchestrate))
     graph.add_node("work", node(agent, work, "branch"))

@@ -2,14 +2,14 @@
 
 from langgraph.graph import START
 
+from planroute.executor.spec import AgentSpec
 from planroute.graphs.compiled import ModeGraph
 from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
-from planroute.nodes.agent import Agent
 from planroute.nodes.execute import execute
 from planroute.nodes.plan import plan
 
 
-def predefined(agent: Agent) -> ModeGraph:
+def predefined(agent: AgentSpec) -> ModeGraph:
     graph = mode_builder()
     graph.add_node("plan", node(agent, plan))
     graph.add_node("execute", node(agent, execute))

@@ -3,9 +3,9 @@
 from langgraph.graph import START
 from langgraph.types import Send
 
+from planroute.executor.spec import AgentSpec
 from planroute.graphs.compiled import ModeGraph
 from planroute.graphs.wiring import LEAVE, Body, edge, mode_builder, node, onward
-from planroute.nodes.agent import Agent
 from planroute.nodes.candidate import candidate
 from planroute.nodes.commit import commit
 from planroute.nodes.judge import judge
@@ -21,7 +21,7 @@ def fan_out(state: ModeState) -> list[Send | str] | str:
     return ["rubric", *(Send("candidate", number) for number in state["ready"])]
 
 
-def search(agent: Agent, proposer: Body = propose) -> ModeGraph:
+def search(agent: AgentSpec, proposer: Body = propose) -> ModeGraph:
     graph = mode_builder()
     graph.add_node("propose", node(agent, proposer))
     graph.add_node("candidate", node(agent, candidate, "branch"))

@@ -2,15 +2,15 @@
 
 from langgraph.graph import START
 
+from planroute.executor.spec import AgentSpec
 from planroute.graphs.compiled import ModeGraph
 from planroute.graphs.wiring import LEAVE, edge, mode_builder, node, onward
-from planroute.nodes.agent import Agent
 from planroute.nodes.execute import execute_until_review
 from planroute.nodes.plan import plan
 from planroute.nodes.replan import replan
 
 
-def sequential(agent: Agent) -> ModeGraph:
+def sequential(agent: AgentSpec) -> ModeGraph:
     graph = mode_builder()
     graph.add_node("plan", node(agent, plan))
     graph.add_node("execute", node(agent, execute_until_review))

@@ -5,13 +5,13 @@ from typing import Any
 
 from langgraph.graph import END, START, StateGraph
 
+from planroute.executor.spec import AgentSpec
 from planroute.graphs import baselines
 from planroute.graphs.hierarchical import hierarchical
 from planroute.graphs.predefined import predefined
 from planroute.graphs.search import search
 from planroute.graphs.sequential import sequential
 from planroute.graphs.wiring import Builder, edge, node, outcome
-from planroute.nodes.agent import Agent
 from planroute.nodes.begin import begin
 from planroute.nodes.confirm import confirm
 from planroute.nodes.declare import declare
@@ -34,7 +34,7 @@ def switch_or_end(state: AgentState) -> str:
     return "switch" if state["status"] == "running" else "end"
 
 
-def top_graph(agent: Agent, context_schema: type[Any] | None) -> Builder:
+def top_graph(agent: AgentSpec, context_schema: type[Any] | None) -> Builder:
     subgraphs = {"predefined": predefined, "sequential": sequential, "hierarchical": hierarchical, "search": search}
     if baseline := agent.method.baseline:
         subgraphs = {baseline: getattr(baselines, baseline)}

@@ -7,7 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphInterrupt
 from langgraph.graph import END, StateGraph
 
-from planroute.nodes.agent import Agent
+from planroute.executor.spec import AgentSpec
 from planroute.runtime.internals import (
     RunnableCallable,
     abandoned_events,
@@ -21,7 +21,7 @@ from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
 from planroute.state.events import ResumeEvent
 from planroute.state.graph import ModeInput, ModeOutput, ModeState
 
-Body = Callable[[Agent, Turn, Any], Awaitable[dict[str, Any] | str | None]]
+Body = Callable[[AgentSpec, Turn, Any], Awaitable[dict[str, Any] | str | None]]
 Builder = StateGraph[Any, Any, Any, Any]
 
 LEAVE: dict[Hashable, str] = {"leave": END}
@@ -31,7 +31,7 @@ def mode_builder() -> Builder:
     return StateGraph(ModeState, input_schema=ModeInput, output_schema=ModeOutput)
 
 
-def node(agent: Agent, body: Body, kind: Literal["step", "branch", "top", "first"] = "step") -> RunnableCallable:
+def node(agent: AgentSpec, body: Body, kind: Literal["step", "branch", "top", "first"] = "step") -> RunnableCallable:
     """Wrap a node's body.
 
     A `step` of a mode does not run once the dispatch has ended or a question is open. Nor does a `branch`,
@@ -67,7 +67,7 @@ def node(agent: Agent, body: Body, kind: Literal["step", "branch", "top", "first
     return RunnableCallable(run_sync, run, name=body.__name__, trace=False)
 
 
-async def _enter(agent: Agent, config: RunnableConfig, *, has_ledger: bool) -> Turn:
+async def _enter(agent: AgentSpec, config: RunnableConfig, *, has_ledger: bool) -> Turn:
     invocation: Invocation = config["configurable"][INVOCATION]
     here = (graph_namespace(config), config["metadata"]["langgraph_step"])
     invocation.first_step = invocation.first_step or here

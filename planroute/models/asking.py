@@ -107,7 +107,7 @@ class Models:
 
     async def say(self, turn: Turn, question: Question) -> AIMessage:
         """One reply. Raises Halt if the budget is spent or the model cannot be reached."""
-        turn.save_changes()
+        turn.pause_if_uncommitted()
         model = self.by_role.get(question.role, self.default)
         try:
             if not self.middleware:

@@ -15,14 +15,12 @@ from typing import Any, NamedTuple
 from langchain_core.exceptions import ContextOverflowError
 
 from planroute.state.errors import SetupError, require
-from planroute.state.values import Schema
+from planroute.state.values import LAYOUT, Schema
 
 # Weights and what reads them. Hub repositories often hold ONNX copies in subfolders too.
 _FILES = {"allow_patterns": ["*.safetensors", "*.json", "*.jinja", "*.txt", "*.model"], "ignore_patterns": ["*/*"]}
 # The peak while quantising, over the size of 16-bit weights. Measured: 9.7 GB for 6.2 GB.
 _MEMORY_FACTOR = 1.6
-# With free whitespace, a small model can pad a JSON value until its tokens run out.
-LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 _TOO_LONG = "Prompt sequence length is greater"
 _CACHE_BLOCK = 512
 _LEAST_CACHED_TOKENS = 16_384

@@ -7,8 +7,8 @@ from typing import Any, cast
 from langchain_core.messages import HumanMessage
 from langgraph.types import Overwrite
 
+from planroute.executor.spec import AgentSpec
 from planroute.models.conversation import task_index
-from planroute.nodes.agent import Agent
 from planroute.nodes.settle import INHERITED
 from planroute.runtime.internals import abandoned_events
 from planroute.runtime.turn import Turn
@@ -18,7 +18,7 @@ from planroute.state.graph import AgentState
 from planroute.state.scope import CallRecord, changes_among
 
 
-async def begin(agent: Agent, turn: Turn, state: AgentState) -> dict[str, Any]:
+async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, Any]:
     messages, plan = state["messages"], state.get("plan")
     if (baseline := agent.method.baseline) and (state.get("mode") or plan is not None):
         raise SetupError(f"The baseline {baseline} takes neither a mode nor a plan.")

@@ -8,21 +8,21 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from planroute.nodes import drafts
-from planroute.nodes.agent import Agent
-from planroute.nodes.executor import Executor
+from planroute.executor.gate import Gate, Held
+from planroute.executor.schedule import Executor
+from planroute.executor.spec import AgentSpec
 from planroute.nodes.plan import flat_plan, written_plan
+from planroute.planner import drafts
 from planroute.runtime.secrets import error_text
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import SetupError
 from planroute.state.events import CandidateEvent
 from planroute.state.journal import candidate_scope
-from planroute.tools.gate import Gate, Held
 from planroute.tools.tool import toolbox
 
 
-async def candidate(agent: Agent, turn: Turn, number: int) -> None:
+async def candidate(agent: AgentSpec, turn: Turn, number: int) -> None:
     event = CandidateEvent(type="candidate", candidate=number, status="completed", error=None, question=None, held=None)
     try:
         approach = turn.journal.approaches[number - 1]
@@ -46,7 +46,7 @@ async def candidate(agent: Agent, turn: Turn, number: int) -> None:
 
 
 @asynccontextmanager
-async def _trial_gate(agent: Agent) -> AsyncIterator[Gate]:
+async def _trial_gate(agent: AgentSpec) -> AsyncIterator[Gate]:
     if agent.environment is None:
         yield replace(agent.gate, trial=True)
         return

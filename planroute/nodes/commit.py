@@ -1,12 +1,12 @@
 """Let the winner, and only the winner, touch the real world."""
 
-from planroute.nodes import drafts
-from planroute.nodes.agent import Agent
+from planroute.executor.spec import AgentSpec
 from planroute.nodes.execute import run_to_end
+from planroute.planner import drafts
 from planroute.runtime.turn import Turn
 
 
-async def commit(agent: Agent, turn: Turn, state: object) -> str:
+async def commit(agent: AgentSpec, turn: Turn, state: object) -> str:
     scope = turn.journal.main
     assert scope
     calls = (call.call for record in scope.steps for call in record.calls)

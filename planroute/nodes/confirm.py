@@ -4,9 +4,11 @@ from typing import Any
 
 from langgraph.types import interrupt
 
-from planroute.nodes import drafts, tree
-from planroute.nodes.agent import Agent
-from planroute.nodes.executor import later_uses
+from planroute.executor import tree
+from planroute.executor.links import later_uses
+from planroute.executor.spec import AgentSpec
+from planroute.planner import drafts
+from planroute.plans.contract import broken_expectations, missing_for
 from planroute.runtime.internals import is_latest
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
@@ -15,7 +17,6 @@ from planroute.state.graph import AgentState
 from planroute.state.plan import MAX_PLAN_BYTES, Plan, Split
 from planroute.state.scope import Scope
 from planroute.state.values import excerpt, to_json
-from planroute.tools.contract import broken_expectations, missing_for
 
 # Each decision, and the keys that it may bring.
 _DECISIONS: dict[str, dict[str, set[str]]] = {
@@ -25,7 +26,7 @@ _DECISIONS: dict[str, dict[str, set[str]]] = {
 }
 
 
-async def confirm(agent: Agent, turn: Turn, state: AgentState) -> str:
+async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> str:
     pending = turn.journal.questions
     # In the stored order, which is the same after the resume. The journal has them as parallel workers raced.
     question = next(pending[e["key"]] for e in state["ledger"] if e["type"] == "question" and e["key"] in pending)
@@ -56,7 +57,7 @@ async def confirm(agent: Agent, turn: Turn, state: AgentState) -> str:
     return "ask" if turn.journal.questions else "answered" if turn.journal.dispatch else "settle"
 
 
-def _checked(agent: Agent, turn: Turn, question: QuestionEvent, answer: Any) -> Plan | None:
+def _checked(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer: Any) -> Plan | None:
     """Raise Faults unless the answer serves the question. Returns the plan, if it brings one."""
     decisions = _DECISIONS[question["about"]]
     decision = str(answer.get("decision")) if isinstance(answer, dict) else None
@@ -83,7 +84,7 @@ def _scope_asked_about(turn: Turn, question: QuestionEvent) -> Scope:
     return turn.journal.scopes[question["key"].rpartition("#")[0]]
 
 
-def _edited_plan(agent: Agent, turn: Turn, scope: Scope, raw: Any) -> Plan:
+def _edited_plan(agent: AgentSpec, turn: Turn, scope: Scope, raw: Any) -> Plan:
     if not isinstance(scope.plan, Split):
         return drafts.check(agent, turn, raw, scope)
     parent = tree.parent_of(turn.journal, scope)
@@ -93,7 +94,7 @@ def _edited_plan(agent: Agent, turn: Turn, scope: Scope, raw: Any) -> Plan:
     return split
 
 
-def _check_result(agent: Agent, turn: Turn, question: QuestionEvent, result: Any) -> None:
+def _check_result(agent: AgentSpec, turn: Turn, question: QuestionEvent, result: Any) -> None:
     """A write that went through must not fail its step because of how a person typed the result."""
     call = turn.journal.calls[question["key"].rpartition("?")[0]].call
     tool = agent.tools.get(call["tool"])

@@ -5,9 +5,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Question
-from planroute.nodes.agent import Agent
-from planroute.nodes.switching import next_mode
+from planroute.planner.switching import next_mode
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
@@ -30,7 +30,7 @@ class _Choice(NamedTuple):
     reason: str
 
 
-async def declare(agent: Agent, turn: Turn, state: object) -> dict[str, Any]:
+async def declare(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     journal, halt = turn.journal, None
     mode: Mode | Baseline
     if journal.dispatch and journal.end:
@@ -59,7 +59,7 @@ async def declare(agent: Agent, turn: Turn, state: object) -> dict[str, Any]:
     return {"dispatches": [dispatch_entry(event, "running", None)]}
 
 
-async def _choose(agent: Agent, turn: Turn) -> _Choice:
+async def _choose(agent: AgentSpec, turn: Turn) -> _Choice:
     start, router = turn.journal.turn, agent.router
     if agent.method.baseline in ("react", "react_judged"):
         return _Choice("caller", [], "The baseline declares no mode.")
@@ -83,7 +83,7 @@ async def _choose(agent: Agent, turn: Turn) -> _Choice:
     return _Choice("router", list(dict.fromkeys(ranking)), reason)
 
 
-async def _declaration(agent: Agent, turn: Turn) -> tuple[list[Mode], str]:
+async def _declaration(agent: AgentSpec, turn: Turn) -> tuple[list[Mode], str]:
     prompt = agent.prompt(turn, "declare", agent.tools, examples=agent.examples)
     return await agent.models.ask(turn, Question("declare", prompt, _SCHEMA), _read)
 

@@ -1,16 +1,16 @@
 """Run the top plan: to its end in predefined mode, to the replanner's next look in sequential mode."""
 
-from planroute.nodes.agent import Agent
-from planroute.nodes.executor import Executor
+from planroute.executor.schedule import Executor
+from planroute.executor.spec import AgentSpec
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.scope import Scope
 
 
-async def execute(agent: Agent, turn: Turn, state: object) -> str:
+async def execute(agent: AgentSpec, turn: Turn, state: object) -> str:
     return await run_to_end(agent, turn, turn.journal.scopes[""])
 
 
-async def execute_until_review(agent: Agent, turn: Turn, state: object) -> str:
+async def execute_until_review(agent: AgentSpec, turn: Turn, state: object) -> str:
     scope = turn.journal.scopes[""]
     await Executor(agent, turn, scope).run(reviewed=turn.journal.reviewed)
     if scope.steps or scope.ended:
@@ -18,7 +18,7 @@ async def execute_until_review(agent: Agent, turn: Turn, state: object) -> str:
     return turn.complete()
 
 
-async def run_to_end(agent: Agent, turn: Turn, scope: Scope) -> str:
+async def run_to_end(agent: AgentSpec, turn: Turn, scope: Scope) -> str:
     await Executor(agent, turn, scope).run()
     if scope.error:
         raise Halt("failed", scope.error)

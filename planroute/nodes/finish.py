@@ -4,24 +4,24 @@ from typing import Any
 
 from langchain_core.messages import AIMessage
 
-from planroute.audit.account import account, departures, history
 from planroute.audit.report import turn_report
+from planroute.executor.links import lookup_in
+from planroute.executor.spec import AgentSpec
+from planroute.models.account import account, departures, history
 from planroute.models.conversation import FOUND
-from planroute.nodes.agent import Agent
-from planroute.nodes.executor import lookup_in
-from planroute.nodes.replies import structured_reply, written_reply
-from planroute.nodes.switching import next_mode
+from planroute.planner.replies import structured_reply, written_reply
+from planroute.planner.switching import next_mode
+from planroute.plans.references import formatted
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.events import EndEvent
 from planroute.state.graph import dispatch_entry, outputs_update
 from planroute.state.journal import Journal
 from planroute.state.values import as_text
-from planroute.tools.references import formatted
 
 _FOUND_CHARS = 4000
 
 
-async def finish(agent: Agent, turn: Turn, state: object) -> dict[str, Any]:
+async def finish(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     journal, update = turn.journal, {}
     assert journal.end and journal.dispatch
     if next_mode(agent, journal):
@@ -58,7 +58,7 @@ def _unfinished_reply(journal: Journal, end: EndEvent) -> str:
     return f"{end['answer']}\n\n{account(journal)}" if journal.changes else end["answer"]
 
 
-async def _completed_reply(agent: Agent, turn: Turn, end: EndEvent) -> AIMessage:
+async def _completed_reply(agent: AgentSpec, turn: Turn, end: EndEvent) -> AIMessage:
     journal, notes = turn.journal, departures(turn.journal)
     scope, text = journal.main, end["answer"]
     if scope and scope.plan.answer is not None and (not text or scope.event["source"] != "model"):

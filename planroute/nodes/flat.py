@@ -2,21 +2,21 @@
 
 from typing import Any
 
-from planroute.nodes import drafts
-from planroute.nodes.agent import Agent
+from planroute.executor.spec import AgentSpec
 from planroute.nodes.execute import run_to_end
 from planroute.nodes.plan import flat_plan, written_plan
+from planroute.planner import drafts
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.events import ApproachesEvent, OutlineEvent
 
 _JUDGED_RUNS = 3
 
 
-async def act(agent: Agent, turn: Turn, state: object) -> str:
+async def act(agent: AgentSpec, turn: Turn, state: object) -> str:
     return await run_to_end(agent, turn, turn.journal.main or drafts.adopt(turn, flat_plan(agent), "caller"))
 
 
-async def outline(agent: Agent, turn: Turn, state: object) -> str:
+async def outline(agent: AgentSpec, turn: Turn, state: object) -> str:
     """Get the plan that predefined mode would run. The loop is only shown it, and so goes on without one too."""
     if not turn.journal.main:
         try:
@@ -27,7 +27,7 @@ async def outline(agent: Agent, turn: Turn, state: object) -> str:
     return "planned"
 
 
-async def rivals(agent: Agent, turn: Turn, state: object) -> dict[str, Any] | str:
+async def rivals(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any] | str:
     if turn.journal.winner:
         return "commit"
     turn.record(ApproachesEvent(type="approaches", approaches=["A flat loop."] * _JUDGED_RUNS))

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from planroute.audit.account import history
+from planroute.executor.spec import AgentSpec
+from planroute.models.account import history
 from planroute.models.asking import Question
-from planroute.nodes import drafts, grammar
-from planroute.nodes.agent import Agent
+from planroute.planner import drafts
+from planroute.plans.grammar import schemas
 from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
@@ -15,7 +16,7 @@ from planroute.state.values import Schema, excerpt, object_schema
 from planroute.tools.schemas import retyped
 
 
-async def judge(agent: Agent, turn: Turn, state: object) -> str:
+async def judge(agent: AgentSpec, turn: Turn, state: object) -> str:
     journal = turn.journal
     rivals = [event for _, event in sorted(journal.candidates.items())]
     standing = [event for event in rivals if event["status"] in ("completed", "running", "needs_input")]
@@ -43,7 +44,7 @@ def _common_status(rivals: list[CandidateEvent]) -> Status:
     return "exhausted" if "exhausted" in statuses else "invalid" if statuses == {"invalid"} else "failed"
 
 
-async def _score(agent: Agent, turn: Turn, rival: CandidateEvent) -> ScoreEvent:
+async def _score(agent: AgentSpec, turn: Turn, rival: CandidateEvent) -> ScoreEvent:
     criteria, number = turn.journal.rubric, rival["candidate"]
     scope = turn.journal.scopes.get(candidate_scope(number))
     prompt = agent.prompt(
@@ -72,7 +73,7 @@ async def _score(agent: Agent, turn: Turn, rival: CandidateEvent) -> ScoreEvent:
             raise Faults(f'"met" must hold {len(criteria)} booleans, one for each question')
         return [each is True for each in met], excerpt(said.get("reason") or "", 1000)
 
-    question = Question("judge", prompt, schema(drafts.TEXT), exact=lambda: schema(grammar.SENTENCE), candidate=number)
+    question = Question("judge", prompt, schema(drafts.TEXT), exact=lambda: schema(schemas.SENTENCE), candidate=number)
     try:
         met, reason = await agent.models.ask(turn, question, read)
     except Faults as error:

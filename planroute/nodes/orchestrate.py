@@ -2,11 +2,13 @@
 
 from typing import Any
 
-from planroute.audit.account import history
+from planroute.executor import tree
+from planroute.executor.schedule import Executor
+from planroute.executor.spec import AgentSpec
+from planroute.models.account import history
 from planroute.models.asking import Question
-from planroute.nodes import drafts, grammar, tree
-from planroute.nodes.agent import Agent
-from planroute.nodes.executor import Executor
+from planroute.planner import drafts
+from planroute.plans.grammar import schemas
 from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
@@ -16,7 +18,7 @@ from planroute.state.scope import Scope, StepRecord
 from planroute.state.values import Schema, excerpt, object_schema
 
 
-async def orchestrate(agent: Agent, turn: Turn, state: object) -> dict[str, Any] | str:
+async def orchestrate(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any] | str:
     if ready := await _advance(agent, turn, None):
         return {"outcome": "work", "ready": [record.place["key"] for record in ready]}
     if error := turn.journal.scopes[""].error:
@@ -24,7 +26,7 @@ async def orchestrate(agent: Agent, turn: Turn, state: object) -> dict[str, Any]
     return "done"
 
 
-async def _advance(agent: Agent, turn: Turn, parent: StepRecord | None) -> list[StepRecord]:
+async def _advance(agent: AgentSpec, turn: Turn, parent: StepRecord | None) -> list[StepRecord]:
     """The atomic subgoals below `parent` that can start. There are none only when it has ended."""
     try:
         scope = turn.journal.scopes.get(tree.name_of(parent)) or await _split(agent, turn, parent, None)
@@ -62,7 +64,7 @@ def _roll_up(turn: Turn, parent: StepRecord, scope: Scope) -> None:
         turn.record(StepEvent(type="step", **parent.place, status="done", value=results))
 
 
-async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Scope | None) -> Scope:
+async def _split(agent: AgentSpec, turn: Turn, parent: StepRecord | None, failed: Scope | None) -> Scope:
     name, tools = tree.name_of(parent), tree.tools_of(parent, agent.tools)
     may_split = tree.may_split(turn.journal, parent, agent.limits)
     prompt = agent.prompt(
@@ -84,15 +86,15 @@ async def _split(agent: Agent, turn: Turn, parent: StepRecord | None, failed: Sc
         if not isinstance(subgoals, list):
             raise Faults('"subgoals" must be a list')
         if agent.models.needs_grammar("orchestrate"):
-            subgoals = grammar.with_lookups(subgoals, tools)
+            subgoals = schemas.with_lookups(subgoals, tools)
         split = drafts.check(agent, turn, {"steps": subgoals, "note": drafts.note_of(said)}, failed, tools)
         if faults := tree.split_faults(split, may_split):
             raise Faults(*faults)
         return split
 
     def exact() -> Schema:
-        return grammar.or_question(
-            subgoals=grammar.subgoals(
+        return schemas.or_question(
+            subgoals=schemas.subgoals(
                 tools, failed.results if failed else (), agent.max_steps(turn), may_split=may_split
             )
         )

@@ -3,21 +3,22 @@
 from contextlib import suppress
 from typing import Any
 
+from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Question
-from planroute.nodes import drafts, grammar
-from planroute.nodes.agent import Agent
 from planroute.nodes.script import script
+from planroute.planner import drafts
+from planroute.plans.doubts import doubts
+from planroute.plans.grammar import schemas
+from planroute.plans.references import references
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import FaultsEvent
 from planroute.state.plan import Plan, Step
 from planroute.state.values import excerpt, object_schema
 from planroute.tools.builtin import is_builtin
-from planroute.tools.doubts import doubts
-from planroute.tools.references import references
 
 
-async def plan(agent: Agent, turn: Turn, state: object) -> str:
+async def plan(agent: AgentSpec, turn: Turn, state: object) -> str:
     if turn.journal.main:
         return "planned"
     if (supplied := turn.journal.turn["supplied"]) is None:
@@ -31,13 +32,13 @@ async def plan(agent: Agent, turn: Turn, state: object) -> str:
     return "planned"
 
 
-def flat_plan(agent: Agent) -> Plan:
+def flat_plan(agent: AgentSpec) -> Plan:
     """What a baseline runs: one loop with the user's tools. The built-in ones only make up for what plans lack."""
     tools = [name for name, tool in agent.tools.items() if not is_builtin(tool)]
     return Plan(steps=[Step(id="task", goal="Carry out the task", tools=tools)])
 
 
-async def written_plan(agent: Agent, turn: Turn, approach: str | None = None, candidate: int | None = None) -> Plan:
+async def written_plan(agent: AgentSpec, turn: Turn, approach: str | None = None, candidate: int | None = None) -> Plan:
     if scripted := agent.writes_scripts("plan"):
         prompt = agent.script_prompt(turn, "plan", approach=approach)
     else:
@@ -48,7 +49,7 @@ async def written_plan(agent: Agent, turn: Turn, approach: str | None = None, ca
         "plan",
         prompt,
         object_schema("plan", optional=("steps", "answer", "question"), **fields),
-        exact=lambda: grammar.or_question(steps=grammar.goals(agent.tools, agent.max_steps(turn))),
+        exact=lambda: schemas.or_question(steps=schemas.goals(agent.tools, agent.max_steps(turn))),
         script=script(agent, turn, ["ask", "pass"]) if scripted else None,
         candidate=candidate,
     )

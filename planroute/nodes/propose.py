@@ -2,16 +2,17 @@
 
 from typing import Any
 
+from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Question
-from planroute.nodes import drafts, grammar
-from planroute.nodes.agent import Agent
+from planroute.planner import drafts
+from planroute.plans.grammar import schemas
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import ApproachesEvent
 from planroute.state.values import Schema, decoded, excerpt, object_schema
 
 
-async def propose(agent: Agent, turn: Turn, state: object) -> dict[str, Any] | str:
+async def propose(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any] | str:
     if turn.journal.winner:
         return "commit"
     most = agent.limits.max_candidates
@@ -26,7 +27,7 @@ async def propose(agent: Agent, turn: Turn, state: object) -> dict[str, Any] | s
         return list(dict.fromkeys(excerpt(approach, 2000) for approach in listed if approach))[:most]
 
     prompt = agent.prompt(turn, "propose", agent.tools, most=most)
-    question = Question("propose", prompt, schema(drafts.TEXT), exact=lambda: schema(grammar.SENTENCE))
+    question = Question("propose", prompt, schema(drafts.TEXT), exact=lambda: schema(schemas.SENTENCE))
     try:
         approaches = await agent.models.ask(turn, question, read)
     except Faults as error:

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from planroute.audit.account import history
+from planroute.executor.spec import AgentSpec
+from planroute.models.account import history
 from planroute.models.asking import Question
-from planroute.nodes import drafts, grammar
-from planroute.nodes.agent import Agent
 from planroute.nodes.script import script
+from planroute.planner import drafts
+from planroute.plans.grammar import schemas
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import ReviewEvent
@@ -15,7 +16,7 @@ from planroute.state.scope import Scope
 from planroute.state.values import Schema, object_schema
 
 
-async def replan(agent: Agent, turn: Turn, state: object) -> str:
+async def replan(agent: AgentSpec, turn: Turn, state: object) -> str:
     scope = turn.journal.scopes[""]
     where = scope.error or "replan"
     if scope.failure:
@@ -47,7 +48,7 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
             "replan",
             prompt,
             _schema(drafts.steps_schema(agent), decisions),
-            exact=lambda: _exact_schema(grammar.goals(agent.tools, agent.max_steps(turn)), decisions),
+            exact=lambda: _exact_schema(schemas.goals(agent.tools, agent.max_steps(turn)), decisions),
             script=script(agent, turn, decisions, scope) if scripted else None,
         )
         said, revision = await agent.models.ask(turn, question, read)
@@ -70,7 +71,7 @@ async def replan(agent: Agent, turn: Turn, state: object) -> str:
     return "continue"
 
 
-def _revision(agent: Agent, turn: Turn, scope: Scope, said: dict[str, Any]) -> Plan:
+def _revision(agent: AgentSpec, turn: Turn, scope: Scope, said: dict[str, Any]) -> Plan:
     draft = {"steps": drafts.steps_of(agent, said, "replan", scope), "note": drafts.note_of(said)}
     revision = drafts.check(agent, turn, draft, scope)
     if not revision.steps and scope.failure:
@@ -100,7 +101,7 @@ def _exact_schema(steps: Schema, decisions: list[str]) -> Schema:
     brings: dict[str, Schema] = {
         "finish": {"answer": drafts.TEXT},
         "revise": {"steps": steps},
-        "ask": {"question": grammar.SENTENCE},
+        "ask": {"question": schemas.SENTENCE},
     }
-    options = [object_schema(note=grammar.SENTENCE, decision={"const": d}, **brings.get(d, {})) for d in decisions]
+    options = [object_schema(note=schemas.SENTENCE, decision={"const": d}, **brings.get(d, {})) for d in decisions]
     return {"anyOf": options}

@@ -2,9 +2,10 @@
 
 from typing import Any
 
+from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Question
-from planroute.nodes import drafts, grammar
-from planroute.nodes.agent import Agent
+from planroute.planner import drafts
+from planroute.plans.grammar import schemas
 from planroute.runtime.turn import Turn
 from planroute.state.errors import Faults
 from planroute.state.events import Criterion, RubricEvent
@@ -26,12 +27,12 @@ def _schema(text: Schema) -> Schema:
     )
 
 
-async def rubric(agent: Agent, turn: Turn, state: object) -> None:
+async def rubric(agent: AgentSpec, turn: Turn, state: object) -> None:
     question = Question(
         "rubric",
         agent.prompt(turn, "rubric", attempts=False),
         _schema(drafts.TEXT),
-        exact=lambda: _schema(grammar.SENTENCE),
+        exact=lambda: _schema(schemas.SENTENCE),
     )
     try:
         criteria = await agent.models.ask(turn, question, _read)

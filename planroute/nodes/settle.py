@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 
-from planroute.nodes.agent import Agent
+from planroute.executor.spec import AgentSpec
 from planroute.runtime.turn import Halt, Turn
 from planroute.tools.builtin import clock
 
 INHERITED = "unfinished"
 
 
-async def settle(agent: Agent, turn: Turn, state: object) -> str:
+async def settle(agent: AgentSpec, turn: Turn, state: object) -> str:
     start = turn.journal.turn
     # A retry that cannot be made leaves the write undone, which is settled too.
     with suppress(Halt):
-        await agent.gate.see_through(turn, turn.journal.calls[INHERITED].call, clock(start["now"], start["timezone"]))
+        await agent.gate.complete_call(turn, turn.journal.calls[INHERITED].call, clock(start["now"], start["timezone"]))
     return "settled"

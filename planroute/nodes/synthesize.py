@@ -1,12 +1,12 @@
 """Turn the results that have rolled up the tree into one reply."""
 
-from planroute.nodes import tree
-from planroute.nodes.agent import Agent
-from planroute.nodes.replies import written_reply
+from planroute.executor import tree
+from planroute.executor.spec import AgentSpec
+from planroute.planner.replies import written_reply
 from planroute.runtime.turn import Turn
 
 
-async def synthesize(agent: Agent, turn: Turn, state: object) -> str:
+async def synthesize(agent: AgentSpec, turn: Turn, state: object) -> str:
     journal = turn.journal
     leaves = [leaf for record in journal.scopes[""].history for leaf in tree.with_children(journal, record)]
     reply = None if agent.response_format else await written_reply(agent, turn, "synthesize", leaves)

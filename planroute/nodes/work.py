@@ -1,12 +1,13 @@
 """A worker: one atomic subgoal, with only its path and the results that it depends on in view."""
 
-from planroute.nodes import tree
-from planroute.nodes.agent import Agent
-from planroute.nodes.executor import StepRunner, View
+from planroute.executor import tree
+from planroute.executor.goal import View
+from planroute.executor.spec import AgentSpec
+from planroute.executor.step import StepRunner
 from planroute.runtime.turn import Turn
 
 
-async def work(agent: Agent, turn: Turn, key: str) -> None:
+async def work(agent: AgentSpec, turn: Turn, key: str) -> None:
     journal = turn.journal
     scope, record = journal.step(key)
     path = [str(above.step.goal) for above in tree.lineage(journal, record)[:-1]]

@@ -159,9 +159,9 @@ def _parents(turn: Turn) -> dict[str, RunnableConfig]:
 
 async def await_parents(turn: Turn) -> None:
     """Wait until enclosing graphs have stored their checkpoints: a resume finds ours only through theirs."""
-    if not turn.invocation.anchored:
+    if not turn.invocation.parents_checkpointed:
         await _await_stored(turn, _parents(turn).values())
-        turn.invocation.anchored = True
+        turn.invocation.parents_checkpointed = True
 
 
 async def _await_stored(turn: Turn, checkpoints: Iterable[RunnableConfig]) -> None:

@@ -56,14 +56,14 @@ class Invocation:
     journal: Journal = field(default_factory=Journal)
     messages: Sequence[AnyMessage] = ()
     emit: Callable[[Any], None] | None = None
-    armed: set[str] = field(default_factory=set)
+    stored_intents: set[str] = field(default_factory=set)
     """Calls whose intent this invocation stored. Any other intent was left by a crash."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """What can be worked out from the journal, but would be slow to at every step."""
     namespace: str | None = None
     """The checkpoint namespace of the top graph."""
     first_step: tuple[str, int] | None = None
-    anchored: bool = False
+    parents_checkpointed: bool = False
     stopped: bool = False
     paused: bool = False
     model_calls_running: int = 0
@@ -147,7 +147,7 @@ class Turn:
         self.record(ev.EndEvent(type="end", status="completed", error=None, answer=answer))
         return "end"
 
-    def save_changes(self) -> None:
+    def pause_if_uncommitted(self) -> None:
         """Pause before slow work, so that a crash in it leaves no finished write in doubt."""
         if self.unsaved:
             raise Pause
@@ -155,7 +155,7 @@ class Turn:
     def check_budget(self, kind: Literal["tool", "model"], where: str) -> None:
         """Halt unless the turn can afford one more call of this kind."""
         if self.invocation.stopped:
-            self.save_changes()
+            self.pause_if_uncommitted()
             raise Stopped
         spent, limits = self.journal.spent, self.limits
         if spent.seconds + time() - self.journal.last_at > limits.max_seconds:

@@ -8,8 +8,12 @@ from typing import Any
 import pydantic_core
 
 Schema = dict[str, Any]
+Path = tuple[str, ...]
+"""The keys and indices that lead into a value."""
 
 MAX_NESTING = 64
+# How JSON is spaced under a grammar. With free whitespace, a small model can pad a value until its tokens run out.
+LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 
 
 def object_schema(title: str = "", /, optional: Collection[str] = (), **properties: Any) -> Schema:
@@ -32,6 +36,10 @@ def to_json(value: object, max_bytes: int | None = None) -> Any:
     if raw.count(b"[") + raw.count(b"{") > MAX_NESTING and _too_deep(copy):
         raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
     return copy
+
+
+def is_index(part: str) -> bool:
+    return part.removeprefix("-").isdecimal() and len(part) < 10
 
 
 def decoded(value: Any) -> Any:

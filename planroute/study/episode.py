@@ -7,8 +7,8 @@ from threading import Event
 from typing import Any, Literal
 
 from planroute.audit import audit, judge
-from planroute.audit.account import account, departures
 from planroute.graphs.create import create_plan_agent
+from planroute.models.account import account, departures
 from planroute.models.scripted import ScriptedModel
 from planroute.runtime.secrets import error_text
 from planroute.state.errors import SetupError

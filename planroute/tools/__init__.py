@@ -1,1 +1,1 @@
-"""Tools, what a plan may say about them, and the gate that every call passes."""
+"""Wrapping a tool: its schemas, its values and its effects; MCP."""

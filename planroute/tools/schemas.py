@@ -10,9 +10,8 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
-from planroute.state.values import Schema, excerpt, parsed
+from planroute.state.values import Path, Schema, excerpt, is_index, parsed
 from planroute.tools.fits import TYPE_NAMES, surely_fits
-from planroute.tools.references import Path, is_index
 
 _KEYWORDS = {
     "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},

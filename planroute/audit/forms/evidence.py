@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from planroute.audit.trace import Evidence, Step
+from planroute.plans.references import resolve
 from planroute.state import events as ev
 from planroute.state.journal import Journal
 from planroute.state.scope import Scope, StepRecord
 from planroute.state.values import decoded, excerpt, parsed
-from planroute.tools.references import resolve
 
 # What follows a call step's key: the item, the fallback, the retry.
 _TRY = re.compile(r"(?:\[(?P<item>\d{1,9})\])?(?P<fallback>\|fallback)?(?:\+\d+)?")

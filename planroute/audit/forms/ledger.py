@@ -11,13 +11,13 @@ from pydantic import Field, TypeAdapter, ValidationError
 from planroute.audit.forms.evidence import Witness
 from planroute.audit.forms.sizes import MAX_DEPTH
 from planroute.audit.trace import Action, Step, Trace, TraceError
+from planroute.plans.references import references
 from planroute.state import events as ev
 from planroute.state.errors import SetupError
 from planroute.state.journal import Journal, step_key
 from planroute.state.plan import BASELINES, Plan, Subgoal
 from planroute.state.plan import Step as PlanStep
 from planroute.state.scope import Scope, StepRecord
-from planroute.tools.references import references
 
 
 @dataclass

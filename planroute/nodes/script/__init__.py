@@ -12,11 +12,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Script
-from planroute.nodes.agent import Agent
-from planroute.nodes.script.check import guesses, unlike_note
 from planroute.nodes.script.reading import read_script
-from planroute.nodes.script.syntax import Syntax
+from planroute.plans.grammar.check import guesses, unlike_note
+from planroute.plans.grammar.syntax import Syntax
 from planroute.runtime.turn import Turn
 from planroute.state.errors import Faults
 from planroute.state.scope import Scope
@@ -25,7 +25,7 @@ from planroute.tools.builtin import time_window
 _FULL_DATE = re.compile(r"\d{4}-\d\d-\d\d|\b\d\d?\w{0,2},? (?:[A-Z][a-z]{2,8},? )?(?:19|20)\d\d\b")
 
 
-def script(agent: Agent, turn: Turn, endings: Sequence[str], scope: Scope | None = None) -> Script:
+def script(agent: AgentSpec, turn: Turn, endings: Sequence[str], scope: Scope | None = None) -> Script:
     """The form of a plan, or of a revision of a scope's. `endings` are what may stand in the steps' place."""
     # Given a full date, a small model would still ask for "the year at offset 2031".
     dated = _FULL_DATE.search(turn.journal.turn["task"])

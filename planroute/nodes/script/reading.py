@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
 
-from planroute.nodes.script.names import functions, identifiers
+from planroute.plans.names import functions, identifiers
+from planroute.plans.references import ESCAPE, references, renamed
 from planroute.state.errors import Faults
-from planroute.tools.references import ESCAPE, references, renamed
 from planroute.tools.tool import Toolbox
 
 _JSON_WORDS = {"true": True, "false": False, "null": None}

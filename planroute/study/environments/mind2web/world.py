@@ -4,12 +4,12 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
+from planroute.plans.references import ESCAPE
 from planroute.study.benchmark import Verdict, World
 from planroute.study.environments.mind2web.page import Page
 from planroute.study.environments.mind2web.records import Action, Operation, Record
 from planroute.study.environments.mind2web.scoring import Choice, means, scored
 from planroute.tools.effects import ToolLike, read_only, repeatable
-from planroute.tools.references import ESCAPE
 
 _HISTORY = 5
 _OVER = "The recording has no more steps. The task is over."

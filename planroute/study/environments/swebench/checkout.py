@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from planroute.plans.references import ESCAPE
 from planroute.study.benchmark import Verdict, World
 from planroute.study.environments.swebench.history import MAX_PATCH, patch_of
 from planroute.study.environments.swebench.records import Record
@@ -11,7 +12,6 @@ from planroute.study.environments.swebench.sandbox import Sandbox
 from planroute.study.environments.swebench.scoring import untested
 from planroute.study.environments.swebench.tools import Tools
 from planroute.tools.effects import ToolLike
-from planroute.tools.references import ESCAPE
 
 
 @dataclass(eq=False, repr=False)

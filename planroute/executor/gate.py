@@ -1,0 +1,245 @@
+"""The gate. Every tool call of every mode passes here, and nothing else runs a tool."""
+
+import itertools
+import uuid
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from planroute.executor.approval import Approval
+from planroute.executor.attempt import Attempt
+from planroute.runtime.internals import await_parents
+from planroute.runtime.turn import Halt, Pause, Turn
+from planroute.state import events as ev
+from planroute.state.values import call_text, excerpt
+from planroute.tools.schemas import Mismatch
+from planroute.tools.tool import Tool, Toolbox
+
+
+@dataclass(frozen=True)
+class Request:
+    place: ev.Place
+    tool: str
+    args: dict[str, Any]
+    allowed: Collection[str]
+    """The tools that the step declared."""
+    clock: dict[str, str]
+    edition: int
+    retry: int = 0
+    repeat: bool = False
+    timeout_s: float | None = None
+
+    @property
+    def here(self) -> ev.Place:
+        return ev.within(self.place, f"+{self.retry}" if self.retry else "")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    value: Any = None
+    shown: str | None = None
+    error: str | None = None
+    call: str | None = None
+    """The key of the call whose recorded result is `value`."""
+    changed: bool = False
+    """Whether a write went through. If so, nothing may be tried in its place."""
+    confirmed_by_user: bool = False
+    """A person said that the write was done, and did not give its result."""
+    skipped: str | None = None
+    fallback: str | None = None
+    idle: bool = False
+    """A worker could have changed things, and did not."""
+
+
+class Held(Exception):
+    """A candidate has reached a call that only the winner may make."""
+
+    priority = 3
+
+
+@dataclass(frozen=True)
+class Gate:
+    tools: Toolbox
+    approval: Approval = field(default_factory=Approval)
+    middleware: Sequence[Any] = ()
+    max_trajectory_calls: int | None = None
+    trial: bool = False
+    """For a candidate, which may neither change the real world nor ask a person."""
+    forked: Collection[str] = ()
+    """The tools that act on a fork."""
+
+    async def call(self, turn: Turn, request: Request) -> Outcome:
+        """Make a call, or return what it gave before the last pause. Raises Pause, Halt and Held."""
+        journal, place = turn.journal, request.here
+        if reused := journal.find("reuse", place["key"]):
+            return _reused(reused)
+        if begun := journal.calls.get(place["key"]):
+            return await self.complete_call(turn, begun.call, request.clock, request.timeout_s)
+        if reason := self._refusal(turn, place, request):
+            turn.record_once(
+                ev.RefusedEvent(type="refused", **place, tool=request.tool, args=request.args, reason=reason)
+            )
+            return Outcome(error=reason)
+        tool = self.tools[request.tool]
+        if reused := _reuse(turn, tool, request):
+            return _reused(reused)
+        call = self._intent(turn, place, tool, request)
+        return await self.complete_call(turn, call, request.clock, request.timeout_s)
+
+    def _refusal(self, turn: Turn, place: ev.Place, request: Request) -> str | None:
+        if request.tool not in request.allowed or request.tool not in self.tools:
+            usable = ", ".join(name for name in request.allowed if name in self.tools) or "none"
+            return f"{excerpt(request.tool, 64)} is not one of this step's tools, which are: {usable}"
+        if found := self.tools[request.tool].misfits(request.args):
+            return record_mismatches(turn, place, request.tool, "args", found)
+        return None
+
+    def _intent(self, turn: Turn, place: ev.Place, tool: Tool, request: Request) -> ev.CallEvent:
+        # The key leaves out the retry: every try of a call has the same id.
+        call_id = uuid.uuid5(uuid.UUID(turn.journal.turn["id"]), request.place["key"]).hex
+        call = ev.CallEvent(type="call", **place, id=call_id, tool=tool.name, args=request.args, effect=tool.effect)
+        if tool.result:
+            call["typed"] = True
+        if tool.name in self.forked:
+            call["fork"] = True
+            return call
+        # An answer holds even if the agent that resumes would not have asked.
+        question = f"{request.place['key']}?"
+        asks = turn.journal.find("decision", question) or self.approval.covers(place["step"], tool, request.args)
+        if self.trial and (asks or tool.effect != "read" or self.approval.plans):
+            raise Held(call_text(tool.name, request.args))
+        if asks:
+            turn.check_budget("tool", f"step {place['step']}")
+            ask = {"kind": "approval", **_shown(call)}
+            if unsaid := {name: value for name, value in tool.defaults.items() if value and name not in request.args}:
+                ask["defaults"] = unsaid
+            answer = turn.answer(question, "call", ask)
+            if answer["decision"] == "edit":
+                call["declared"], call["args"] = request.args, answer["args"]
+        if tool.effect == "write":
+            # A person's edit does not make the write as planned a new one.
+            call["same_as"] = list(dict.fromkeys(map(tool.fingerprint, (call["args"], request.args))))
+            call["edition"] = request.edition
+        return call
+
+    async def complete_call(
+        self, turn: Turn, first: ev.CallEvent, clock: dict[str, str], timeout_s: float | None = None
+    ) -> Outcome:
+        """Take a call to its end, through every pause that it needs."""
+        answers: list[Any] = []
+        for number in itertools.count():
+            call = first.copy()
+            call["key"] = key = f"{first['key']}~{number}" if number else first["key"]
+            result = await self._try(turn, call, clock, answers, timeout_s or turn.limits.timeout_s)
+            if result["outcome"] == "unknown":
+                result = _settled(turn, call, result)
+            if result["outcome"] == "asked":
+                if self.trial:
+                    raise Held(call_text(call["tool"], call["args"]))
+                answers.append(turn.answer(f"{key}?tool", "tool", result["value"]))
+            elif result["outcome"] != "retry":
+                break
+        error = f"{call['tool']}: {result['error']}" if "error" in result else None
+        changed = result["outcome"] == "ok" and call["effect"] == "write"
+        confirmed_by_user = "by" in result and result.get("value") is None
+        return Outcome(result.get("value"), result.get("shown"), error, key, changed, confirmed_by_user)
+
+    async def _try(
+        self, turn: Turn, call: ev.CallEvent, clock: dict[str, str], answers: list[Any], timeout_s: float
+    ) -> ev.ResultEvent:
+        key, stored = call["key"], turn.invocation.stored_intents
+        durable = turn.invocation.durable and call["effect"] != "read" and not call.get("fork")
+        record = turn.journal.calls.get(key)
+        if record and record.result:
+            return record.result
+        if record is None:
+            if durable:
+                await await_parents(turn)
+            else:
+                turn.pause_if_uncommitted()
+            turn.check_budget("tool", f"step {call['step']}")
+            if turn.journal.trajectory_calls[call.get("candidate")] == (most := self.max_trajectory_calls):
+                raise Halt("exhausted", f"step {call['step']}: reached the limit max_trajectory_calls={most}")
+            turn.record(call)
+            if durable:
+                # The intent reaches a checkpoint before the tool starts.
+                stored.add(key)
+                raise Pause
+        elif key not in stored and call["effect"] == "write":
+            error = "the run stopped while it was being made"
+            return turn.record(ev.ResultEvent(type="result", key=key, outcome="unknown", seconds=0, error=error))
+        stored.discard(key)
+        if durable and turn.invocation.claim:
+            await turn.invocation.claim.check()
+        if call["tool"] not in self.tools:
+            raise Halt("failed", f"step {call['step']}: the agent no longer has the tool {call['tool']}")
+        result = await Attempt(turn, self.tools[call["tool"]], call, clock, answers).run(self.middleware, timeout_s)
+        turn.unsaved |= durable
+        return turn.record(result)
+
+
+def _reuse(turn: Turn, tool: Tool, request: Request) -> ev.ReuseEvent | None:
+    """Stand the recorded result in for a write that an earlier plan has made."""
+    if tool.effect != "write" or tool.repeatable or request.repeat:
+        return None
+    fingerprint, place = tool.fingerprint(request.args), request.here
+    if not (earlier := turn.journal.earlier_write(fingerprint, request.edition, place.get("candidate"))):
+        return None
+    event = ev.ReuseEvent(
+        type="reuse",
+        **place,
+        tool=tool.name,
+        args=request.args,
+        edition=request.edition,
+        fingerprint=fingerprint,
+        value=earlier.get("value"),
+    )
+    if "shown" in earlier:
+        event["shown"] = earlier["shown"]
+    return turn.record(event)
+
+
+def _reused(event: ev.ReuseEvent) -> Outcome:
+    return Outcome(event["value"], event.get("shown"), changed=True, confirmed_by_user=event["value"] is None)
+
+
+def _shown(call: ev.CallEvent) -> dict[str, Any]:
+    return {"step": call["step"], "tool": call["tool"], "args": call["args"]}
+
+
+def _settled(turn: Turn, call: ev.CallEvent, doubt: ev.ResultEvent) -> ev.ResultEvent:
+    """Ask a person whether a write took effect."""
+    cause = doubt.get("error", "it gave no answer")
+    if not turn.invocation.durable:
+        raise Halt(
+            "failed",
+            f"step {call['step']}: {call['tool']} is in doubt ({cause}): it may or may not have taken effect, "
+            "and without a checkpointer the run cannot pause to ask",
+            final=True,
+        )
+    ask = {"kind": "in_doubt", **_shown(call), "cause": cause, "idempotency_key": call["id"]}
+    answer = turn.answer(f"{call['key']}?doubt", "in_doubt", ask)
+    result = ev.ResultEvent(type="result", key=call["key"], outcome="retry", seconds=0, by="person")
+    if answer["decision"] == "done":
+        result["outcome"], result["value"] = "ok", answer.get("result")
+    elif answer["decision"] == "fail":
+        result["outcome"], result["error"] = "error", f"{cause}, and a person marked it as failed"
+    return turn.record(result)
+
+
+def record_mismatches(turn: Turn, place: ev.Place, tool: str | None, of: Any, found: list[Mismatch]) -> str:
+    """Record each mismatch as an event, and return them as one error."""
+    for each in found:
+        event = ev.MismatchEvent(
+            type="mismatch",
+            **place,
+            tool=tool,
+            of=of,
+            field=each.field,
+            expected=each.expected,
+            actual=each.actual,
+        )
+        event["key"] += f"!{of}.{each.field}"
+        turn.record_once(event)
+    part = "arguments do" if of == "args" else "result does"
+    return f"{tool or 'the goal'}: the {part} not fit: {'; '.join(map(str, found))}"

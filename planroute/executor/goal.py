@@ -1,0 +1,215 @@
+"""A goal step: a short tool loop, bounded in rounds and held to the step's own tools."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
+
+from planroute.executor.gate import Gate, Outcome, Request
+from planroute.executor.spec import AgentSpec
+from planroute.models import servers
+from planroute.models.account import history
+from planroute.models.asking import Question
+from planroute.plans.contract import broken_expectations
+from planroute.plans.grammar.schemas import worker_tools
+from planroute.runtime.threads import all_of
+from planroute.runtime.turn import Halt, Turn
+from planroute.state import events as ev
+from planroute.state.journal import candidate_scope
+from planroute.state.scope import StepRecord
+from planroute.state.values import Schema, canonical, excerpt, object_schema, to_json
+from planroute.tools.schemas import retyped, type_text
+from planroute.tools.tool import END_STEP
+
+_RESULT_CHARS = 12_000
+_ENDINGS = ("done", "not_needed", "failed", "needs_input")
+
+
+@dataclass(frozen=True)
+class View:
+    """What a worker is shown beside the task and its goal."""
+
+    path: Sequence[str]
+    results: Sequence[StepRecord]
+
+
+@dataclass
+class GoalLoop:
+    agent: AgentSpec
+    turn: Turn
+    gate: Gate
+    request: Request
+    """What all calls of the loop share."""
+    goal: str
+    shape: Schema
+    view: View
+
+    def __post_init__(self) -> None:
+        self._tools = [self.gate.tools[name] for name in self.request.allowed if name in self.gate.tools]
+        self._effects: set[ev.Effect] = set()
+        self._objections: set[str] = set()
+
+    async def run(self) -> Outcome:
+        place = self.request.here
+        self.turn.record_once(ev.GoalEvent(type="goal", **place, goal=excerpt(self.goal, 2000)))
+        messages, rounds = self._prompt(), self.agent.limits.max_goal_rounds
+        for number in range(1, rounds + 1):
+            here = ev.within(place, f"/{number}")
+            reply = await self._reply(here, messages)
+            ending = await self._act(here, reply)
+            if isinstance(ending, Outcome):
+                break
+            messages += [reply, *ending]
+        else:
+            ending = Outcome(error=f"the worker did not end within max_goal_rounds={rounds}")
+        return replace(ending, changed="write" in self._effects)
+
+    @property
+    def _today(self) -> str:
+        return f"{self.request.clock['today']} ({self.request.clock['timezone']})"
+
+    def _prompt(self) -> list[BaseMessage]:
+        return self.agent.prompt(
+            self.turn,
+            "work",
+            goal=self.goal,
+            path=self.view.path,
+            history=history(self.view.results),
+            today=self._today,
+            has_tools=bool(self._tools),
+            shape=self.shape and type_text(self.shape),
+        )
+
+    async def _reply(self, place: ev.Place, messages: list[BaseMessage]) -> AIMessage:
+        journal = self.turn.journal
+        if not (event := journal.find("round", place["key"])):
+            digest = hashlib.sha256(canonical([m.content for m in messages]).encode()).hexdigest()[:16]
+            message = self._rehearsed(place, digest) or await self._ask(place, messages)
+            event = self.turn.record(ev.RoundEvent(type="round", **place, prompt=digest, message=message))
+        return AIMessage(**event["message"])
+
+    def _rehearsed(self, place: ev.Place, digest: str) -> Any:
+        """What search's winner said here in its fork, if the real world has looked the same so far."""
+        if (winner := self.turn.journal.winner) is None:
+            return None
+        key = f"{candidate_scope(winner)}#1{place['key'].removeprefix(place['plan'])}"
+        event = self.turn.journal.find("round", key)
+        return event["message"] if event and event["prompt"] == digest else None
+
+    async def _ask(self, place: ev.Place, messages: list[BaseMessage]) -> Any:
+        question = Question(
+            "work",
+            messages,
+            tools=[*(tool.base for tool in self._tools), self._end_tool()] if self._tools else (),
+            exact_tools=(lambda: self._exact_tools(messages)) if self._tools else None,
+            step=place["step"],
+            candidate=place.get("candidate"),
+        )
+        reply = await self.agent.models.say(self.turn, question)
+        try:
+            # All of it: some servers need their reasoning back as they sent it.
+            return to_json(reply.model_dump(exclude={"type", "usage_metadata"}, exclude_defaults=True))
+        except ValueError as error:
+            raise Halt("failed", f"step {place['step']}: the worker's reply cannot be stored: {error}") from None
+
+    def _exact_tools(self, messages: list[BaseMessage]) -> list[Schema]:
+        if _goes_in_circles(messages):
+            return [self._end_tool()["function"]]
+        shown = [self.goal, *history(self.view.results), *(m.text for m in messages if isinstance(m, ToolMessage))]
+        sources = self.agent.sources(self.turn, self.gate.tools, shown="\n".join(shown))
+        return [*worker_tools(sources, self._tools), self._end_tool()["function"]]
+
+    def _end_tool(self) -> Schema:
+        parameters = object_schema(
+            outcome={"type": "string", "enum": [*_ENDINGS]}, result=self.shape or {"type": "string"}
+        )
+        parameters["required"] = ["outcome"] if self.shape else parameters["required"]
+        about = "End the step. The result is what the goal asked for; or why it failed; or the question for the user."
+        return {
+            "type": "function",
+            "function": {"name": END_STEP, "description": about, "parameters": parameters},
+        }
+
+    async def _act(self, place: ev.Place, reply: AIMessage) -> Outcome | list[BaseMessage]:
+        """End the step, or give the messages that answer the reply."""
+        calls = reply.tool_calls
+        if servers.is_cut_off(reply):
+            return Outcome(error="the worker's reply was cut off at the model's length limit")
+        if reply.invalid_tool_calls:
+            text = "Nothing ran: the arguments of a call were not valid JSON."
+            return [ToolMessage(text, tool_call_id=call["id"] or "") for call in (*calls, *reply.invalid_tool_calls)]
+        if not calls:
+            ending = self._end({"outcome": "done", "result": servers.text_of(reply)})
+            return ending if isinstance(ending, Outcome) else [HumanMessage(ending)]
+        if [call["name"] for call in calls] == [END_STEP]:
+            ending = self._end(calls[0]["args"])
+            return ending if isinstance(ending, Outcome) else [ToolMessage(ending, tool_call_id=calls[0]["id"] or "")]
+        places = [ev.within(place, f".{index}") for index in range(len(calls))]
+        if all(tool.effect == "read" for tool in self._tools if any(c["name"] == tool.name for c in calls)):
+            return await all_of(map(self._call, places, calls))
+        answers: list[BaseMessage] = []
+        for where, call in zip(places, calls, strict=True):
+            failed = any(getattr(answer, "status", None) == "error" for answer in answers)
+            answers.append(
+                _error(call, "not run, as a call before it failed") if failed else await self._call(where, call)
+            )
+        return answers
+
+    async def _call(self, place: ev.Place, call: ToolCall) -> BaseMessage:
+        if call["name"] == END_STEP:
+            return _error(call, f"call {END_STEP} alone, when you have seen the results")
+        tool = self.gate.tools.get(call["name"])
+        args = retyped(call["args"], tool.parameters if tool else {})
+        outcome = await self.gate.call(
+            self.turn, replace(self.request, place=place, tool=call["name"], args=args, retry=0)
+        )
+        if tool and (outcome.changed or not outcome.error):
+            self._effects.add(tool.effect)
+        if outcome.error:
+            return _error(call, f"it went through, but {outcome.error}" if outcome.changed else outcome.error)
+        shown = excerpt(outcome.value if outcome.shown is None else outcome.shown, _RESULT_CHARS)
+        return ToolMessage(shown, tool_call_id=call["id"] or "", name=call["name"])
+
+    def _end(self, said: dict[str, Any]) -> Outcome | str:
+        """The step's outcome, or an objection. The worker hears each kind of objection once."""
+        result, ending = retyped(said.get("result"), self.shape), said.get("outcome", "done")
+        text = excerpt(result or "", 1000)
+        if ending == "needs_input" and text:
+            raise Halt("needs_input", f"step {self.request.place['step']}: a value is missing: {text}", text)
+        if ending == "not_needed" and "write" not in self._effects:
+            return Outcome(skipped=text or "the worker found it not needed")
+        if ending not in ("done", "not_needed"):
+            return Outcome(error=f"the worker gave up: {text}")
+        idle = any(tool.effect != "read" for tool in self._tools) and self._effects <= {"read"}
+        uncalled = bool(self._tools) and not self._effects
+        # Earlier results may already hold what a read-only goal asks for. Otherwise the result is made up.
+        if uncalled and (idle or not self.view.results):
+            return self._objection("no tool call has succeeded, so nothing has been looked up or changed")
+        if result in (None, ""):
+            return self._objection("the reply was empty")
+        if found := broken_expectations(result, self.shape):
+            return self._objection(f"the result must be {type_text(self.shape)}: {'; '.join(map(str, found))}")
+        if (idle or uncalled) and "idle" not in self._objections:
+            self._objections.add("idle")
+            return f"Nothing has been {'changed' if idle else 'looked up'} yet. If the goal needs that, do it first."
+        return Outcome(result, idle=idle)
+
+    def _objection(self, fault: str) -> Outcome | str:
+        if (kind := fault.partition(":")[0]) in self._objections:
+            return Outcome(error=f"the worker said it was done, but {fault}")
+        self._objections.add(kind)
+        return f"The step cannot end yet: {fault}."
+
+
+def _goes_in_circles(messages: list[BaseMessage]) -> bool:
+    """Whether one call has had the same result three times. A small model would go on to the last round."""
+    calls = {call["id"]: (call["name"], call["args"]) for m in messages for call in getattr(m, "tool_calls", ())}
+    rounds = Counter(canonical([calls.get(m.tool_call_id), m.text]) for m in messages if isinstance(m, ToolMessage))
+    return max(rounds.values(), default=0) >= 3
+
+
+def _error(call: ToolCall, text: str) -> ToolMessage:
+    return ToolMessage(f"Error: {text}", tool_call_id=call["id"] or "", name=call["name"], status="error")

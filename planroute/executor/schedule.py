@@ -1,0 +1,87 @@
+"""The order of steps: reads side by side as their inputs are ready, and every change alone."""
+
+import asyncio
+from dataclasses import dataclass
+
+from planroute.executor.gate import Gate
+from planroute.executor.links import links_of
+from planroute.executor.spec import AgentSpec
+from planroute.executor.step import StepRunner
+from planroute.plans.uses import changes_things
+from planroute.runtime.threads import all_of
+from planroute.runtime.turn import Turn
+from planroute.state.scope import Scope, StepRecord
+
+
+@dataclass
+class Executor:
+    agent: AgentSpec
+    turn: Turn
+    scope: Scope
+    trial_gate: Gate | None = None
+
+    async def run(self, reviewed: int | None = None) -> None:
+        """Run until the plan ends or a step fails.
+
+        `reviewed` is how many ended steps a replanner has seen. With it, also stop after a goal step, and
+        before a change that follows results which the replanner has not seen.
+        """
+        scope = self.scope
+        while not scope.failure and not scope.ran_whole:
+            if not self.trial_gate:
+                self.await_approval()
+            unseen = [] if reviewed is None else scope.ended[reviewed:]
+            record = scope.steps[scope.position]
+            changes = changes_things(record.step, self.agent.tools)
+            if (changes and unseen) or any(ended.step.goal for ended in unseen):
+                return
+            if changes:
+                await self._run(record)
+            else:
+                self.turn.pause_if_uncommitted()
+                await self._run_reads(self._next_reads(stop_at_goal=reviewed is not None))
+
+    def await_approval(self) -> None:
+        event = self.scope.event
+        if self.agent.gate.approval.plans and event["source"] != "person":
+            ask = {"kind": "approval", "plan": event["plan"], "revision": event["revision"]}
+            if self.scope.path(""):
+                ask["step"] = event["scope"]
+            self.turn.answer(f"{event['id']}?", "plan", ask)
+
+    def _next_reads(self, *, stop_at_goal: bool) -> list[StepRecord]:
+        reads = []
+        for index in range(self.scope.position, len(self.scope.steps)):
+            record = self.scope.steps[index]
+            if changes_things(record.step, self.agent.tools):
+                break
+            if not record.end:
+                reads.append(record)
+                if stop_at_goal and record.step.goal:
+                    break
+        return reads
+
+    async def _run_reads(self, reads: list[StepRecord]) -> None:
+        needs = links_of(self.agent, self.turn, self.scope).needs
+        over: dict[str, asyncio.Event] = {}
+
+        async def when_ready(record: StepRecord, waits_for: list[str]) -> None:
+            try:
+                for name in waits_for:
+                    await over[name].wait()
+                if all(name in self.scope.results for name in waits_for):
+                    await self._run(record)
+            finally:
+                over[record.step.id].set()
+
+        jobs = []
+        for record in reads:
+            named = needs[record.step.id]
+            # A goal that names no result may be meant to see them all.
+            waits_for = [*over] if record.step.goal and not named else [name for name in named if name in over]
+            over[record.step.id] = asyncio.Event()
+            jobs.append(when_ready(record, waits_for))
+        await all_of(jobs)
+
+    async def _run(self, record: StepRecord) -> None:
+        await StepRunner(self.agent, self.turn, self.trial_gate or self.agent.gate, self.scope, record).run()

@@ -1,0 +1,1 @@
+"""The grammars under which a small model writes plans."""
