@@ -62,7 +62,7 @@ def checked_plan(
         try:
             steps.append(step_kind.model_validate(entry))
         except ValidationError as error:
-            faults.extend(f"{label}: {fault}" for fault in _format_faults(error, step_kind))
+            faults.extend(f"{label}: {fault}" for fault in format_faults(error, step_kind))
             checker.schemas[str(step_id)] = {}
         else:
             faults.extend(f"{label}: {fault}" for fault in checker.step_faults(steps[-1]))
@@ -71,7 +71,7 @@ def checked_plan(
     try:
         plan = kind.model_validate({**raw, "steps": steps})
     except ValidationError as error:
-        faults.extend(_format_faults(error, kind))
+        faults.extend(format_faults(error, kind))
     else:
         faults[:0] = [*_changed_tools(plan, tools), *_input_faults(plan, inputs)]
     if faults:
@@ -93,16 +93,16 @@ def _input_faults(plan: Plan, given: Mapping[str, Any] | None) -> Iterator[str]:
         yield from (f"input {found}" for found in mismatches(dict(given), declared))
 
 
-def _format_faults(error: ValidationError, kind: type[Plan | Step]) -> Iterator[str]:
+def format_faults(error: ValidationError, kind: type[Plan | Step]) -> Iterator[str]:
     for each in error.errors():
         field = ".".join(map(str, each["loc"]))
         if each["type"] == "extra_forbidden":
-            yield f"unknown key {excerpt(field, 64)!r}{_suggestion(field, kind.model_fields)}"
+            yield f"unknown key {excerpt(field, 64)!r}{suggestion(field, kind.model_fields)}"
         else:
             yield f"{field}: {each['msg'].removeprefix('Value error, ')}".removeprefix(": ")
 
 
-def _suggestion(name: str, options: Any) -> str:
+def suggestion(name: str, options: Any) -> str:
     close = difflib.get_close_matches(name[:64].lower(), options, n=1)
     return f" (did you mean {close[0]!r}?)" if close else ""
 
@@ -126,7 +126,7 @@ class _Checker:
         yield from self._shape_faults(step)
         for name in step.tool_names:
             if name not in self.tools:
-                yield f"there is no tool {excerpt(name, 64)!r}{_suggestion(name, self.tools)}"
+                yield f"there is no tool {excerpt(name, 64)!r}{suggestion(name, self.tools)}"
         yield from self._call_faults(step.tool, step.args)
         if step.fallback:
             yield from self._call_faults(step.fallback.tool, step.fallback.args)
@@ -196,7 +196,7 @@ class _Checker:
             if reference.root in self.tools:
                 yield f"{reference} needs a step with the tool and the id {reference.root} before it; add that step"
                 return
-            yield f"{reference} does not point to an earlier step{_suggestion(reference.root, self.ids) or hint}"
+            yield f"{reference} does not point to an earlier step{suggestion(reference.root, self.ids) or hint}"
 
     def _fit_faults(self, use: Use, source: Schema) -> Iterator[str]:
         reference = use.reference

@@ -1,11 +1,12 @@
-"""Tools and parameters may have names that a script cannot."""
+"""Tools and parameters may have names that a program cannot."""
 
 import keyword
 import re
 import unicodedata
 from collections.abc import Collection
 
-_OWN = ("print", "ask", "pick", "work", "finish", "give_up", "item", "inputs", "clock", "true", "false", "null")
+OWN_NAMES = ("reply", "ask", "fail", "goal", "print", "help", "inputs", "may_change", "ToolError")
+"""What every program has. A tool of such a name gets a last underscore."""
 
 
 def is_word(name: str) -> bool:
@@ -26,4 +27,4 @@ def identifiers(names: Collection[str], reserved: Collection[str] = ()) -> dict[
 
 
 def functions(tools: Collection[str]) -> dict[str, str]:
-    return identifiers(tools, _OWN)
+    return identifiers(tools, OWN_NAMES)

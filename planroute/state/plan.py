@@ -112,6 +112,16 @@ class Subgoal(Step):
     """Whether it is split again when reached."""
 
 
+class Statement(Step):
+    """A step of a program: one statement at its top level. `tools` are all that it may call."""
+
+    code: str
+
+    @property
+    def text(self) -> str:
+        return self.code
+
+
 class Plan(_Part):
     """Steps that planroute checks as a whole and then runs as written."""
 
@@ -128,6 +138,8 @@ class Plan(_Part):
     """The JSON Schema of each input, by name. With any, a run must give these and no others."""
     signatures: dict[str, dict[str, str]] = {}
     """Each tool's effect and types when the plan was made. The check reports what differs now."""
+    may_change: list[str] | None = None
+    """The tools, beside its own, with which a revision or a switch may change things. By default, all."""
     json_schema: Annotated[str | None, Field(alias="$schema", exclude=True)] = None
     """For editors; ignored."""
 
@@ -136,3 +148,15 @@ class Split(Plan):
     """One level of the tree of hierarchical mode."""
 
     steps: list[Subgoal]  # type: ignore[assignment]
+
+
+class Program(Plan):
+    """A plan written in Python. Its steps are a view of it, for people: it runs whole."""
+
+    program: str
+    steps: list[Statement]  # type: ignore[assignment]
+
+
+def stored_plan(stored: dict[str, Any], kind: type[Plan] = Plan) -> Plan:
+    """A plan as the ledger holds it."""
+    return (Program if "program" in stored else kind).model_validate(stored)

@@ -1,0 +1,52 @@
+"""Puts in front of a compiled program those parts of `prelude.py` and `stand_ins.py` that it uses."""
+
+import ast
+from collections.abc import Iterable, Iterator
+from importlib import resources
+
+from planroute.plans.program.trees import PREFIX
+
+
+def _definitions(file: str) -> Iterator[tuple[str, ast.stmt]]:
+    for node in ast.parse(resources.files(__package__).joinpath(file).read_text(encoding="utf-8")).body:
+        match node:
+            case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
+                yield name, node
+            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name), value=ast.expr()):
+                yield name, node
+            case ast.Import([ast.alias(name)]):
+                yield name, ast.Import([ast.alias(name, PREFIX + name)])
+            case ast.ImportFrom(module, names) if module not in ("typing", "collections.abc"):
+                for name in (each.name for each in names):
+                    yield name, ast.ImportFrom(module, [ast.alias(name, PREFIX + name)], 0)
+
+
+def _parts() -> dict[str, tuple[str, set[str]]]:
+    """Each definition's text with prefixed names, and the names that it needs."""
+    found, parts = dict([*_definitions("prelude.py"), *_definitions("stand_ins.py")]), {}
+    for name, definition in found.items():
+        local = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
+        uses = [node for node in ast.walk(definition) if isinstance(node, ast.Name) and node.id in found.keys() - local]
+        for use in uses:
+            use.id = PREFIX + use.id
+        if isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            definition.name = PREFIX + name
+        parts[PREFIX + name] = ast.unparse(definition), {use.id for use in uses}
+    return parts
+
+
+# Read on import: a server allows no file access on its event loop.
+_PARTS = _parts()
+
+
+def has_part(name: str) -> bool:
+    return PREFIX + name in _PARTS
+
+
+def parts_for(names: Iterable[str]) -> str:
+    needed: set[str] = set()
+    waiting = set(names)
+    while waiting := (waiting & _PARTS.keys()) - needed:
+        needed |= waiting
+        waiting = {name for part in waiting for name in _PARTS[part][1]}
+    return "\n".join(text for name, (text, _) in _PARTS.items() if name in needed)

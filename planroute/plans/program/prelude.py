@@ -1,0 +1,186 @@
+"""What a compiled program calls. This file runs inside the sandbox, where its names get the compiler's prefix.
+
+It can use only what the sandbox has. `host` is the one way out: see `executor/program.py` for the other side.
+"""
+
+import asyncio
+import binascii
+import itertools
+import json
+from collections.abc import Awaitable, Callable, Iterable, Iterator
+from typing import Any
+
+host: Callable[..., Any]
+
+state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict}
+
+# The sandbox cannot subclass Exception. No program catches this one for another reason.
+ToolError = binascii.Incomplete
+
+
+def begin_step(step: int) -> None:
+    state["step"] = step
+
+
+async def begin_changing_step(step: int) -> None:
+    begin_step(step)
+    if not await host("may_go_on", step):
+        end("check")
+
+
+async def call(site: int, path: str, args: list[Any], named: dict[str, Any]) -> Any:
+    if state["ending"]:
+        end(*state["ending"])
+    error, value = await host("call", state["step"], site, path, data(args), data(named))
+    if error is not None:
+        state["failures"][error] = value
+        raise ToolError(error)
+    return value
+
+
+def value_of(error: Any) -> Any:
+    return state["failures"].get(str(error)) if isinstance(error, ToolError) else error.value
+
+
+def end(how: str, text: Any = "") -> None:
+    """The host never returns from this. Where it cannot be reached, as in a sort key, the next call ends the run."""
+    state["ending"] = state["ending"] or (how, text if isinstance(text, str) else str(text))
+    host("end", *state["ending"], *report())
+
+
+def report() -> tuple[int, list[Any], dict[str, Any], list[str]]:
+    """The step in hand, what was printed, the variables that hold data, and the names of the others."""
+    kept, others = {}, []
+    for name, read in state["variables"]().items():
+        try:
+            kept[name] = data(read())
+        except NameError:
+            pass
+        except (TypeError, RecursionError):
+            others.append(name)
+    return state["step"], sorted(state["printed"], key=lambda line: line[0]), kept, others
+
+
+def show(*values: Any, sep: str = " ", end: str = "", flush: bool = False) -> None:
+    state["printed"].append((state["step"], sep.join([str(value) for value in values])))
+
+
+def describe(*tools: str) -> None:
+    state["printed"].append((state["step"], list(tools)))
+
+
+def data(value: Any) -> Any:
+    """The value in a form that can leave the sandbox, which would send anything else as its printout."""
+    try:
+        json.dumps(value)
+        return value
+    except (TypeError, ValueError):
+        kind = type(value).__name__.rpartition(".")[2]
+    if isinstance(value, dict):
+        return {key: data(child) for key, child in value.items()}
+    if isinstance(value, tuple):
+        return tuple([data(child) for child in value])
+    if kind in ("list", "deque", "range", "dict_keys", "dict_values", "dict_items"):
+        return [data(child) for child in value]
+    if kind in ("set", "frozenset", "datetime", "date", "time", "timedelta", "Decimal"):
+        return value
+    raise TypeError(f"a {kind} is not data; make a list, a dict or a text of it")
+
+
+async def outcome(work: Awaitable[Any]) -> tuple[Any, Any]:
+    try:
+        return None, await work
+    except Exception as error:
+        return error, None
+
+
+def start(work: Awaitable[Any]) -> Any:
+    return asyncio.create_task(outcome(work))
+
+
+async def finish(task: Any) -> Any:
+    error, value = await task
+    if error is not None:
+        raise error
+    return value
+
+
+async def settle(tasks: list[Any]) -> None:
+    await asyncio.gather(*tasks)
+
+
+async def together(works: list[Awaitable[Any]]) -> list[Any]:
+    """Run side by side. When all have ended, the first error in order is raised, as it would be one by one."""
+    tasks = [start(work) for work in works]
+    await settle(tasks)
+    return [await finish(task) for task in tasks]
+
+
+async def for_each(body: Callable[..., Any], captured: list[Any], items: Iterable[Any]) -> list[Any]:
+    parts = await together([body(*captured, item) for item in enumerate(items)])
+    return [value for part in parts for value in part]
+
+
+def lazily(body: Callable[[Any], list[Any]], items: Iterable[Any]) -> Iterator[Any]:
+    """The sandbox's own generators run to their end at once."""
+    return itertools.chain.from_iterable(map(body, items))
+
+
+def numbered(items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
+    counter = itertools.count()
+    return map(lambda item: (next(counter), item), items)  # noqa: C417
+
+
+class Search:
+    """Ends a comprehension where `any`, `all` or `next` would stop reading a generator."""
+
+    def __init__(self, kind: str, items: Iterable[Any]) -> None:
+        self.kind, self.first, self.found = kind, items, False
+
+    def over(self, items: Iterable[Any]) -> "Until":
+        return Until(self, iter(items))
+
+    def take(self, value: Any) -> Any:
+        self.found = self.kind == "next" or bool(value) == (self.kind == "any")
+        return value
+
+
+class Until:
+    def __init__(self, search: Search, items: Iterator[Any]) -> None:
+        self.search, self.items = search, items
+
+    def __iter__(self) -> "Until":
+        return self
+
+    def __next__(self) -> Any:
+        if self.search.found:
+            raise StopIteration
+        return next(self.items)
+
+
+def by_keys(choose: Callable[..., Any], pairs: list[tuple[Any, Any]], **options: Any) -> Any:
+    """`sorted`, `min` or `max` over pairs of a key and an item."""
+    if not pairs:
+        return choose([], **options)
+    chosen = choose(pairs, key=lambda pair: pair[0], **options)
+    return [item for _, item in chosen] if choose is sorted else chosen[1]
+
+
+def delete(container: Any, key: Any) -> None:
+    container.pop(key)
+
+
+def formatted(value: Any, conversion: str, spec: str) -> str:
+    return format(str(value) if conversion == "s" else repr(value) if conversion else value, spec)
+
+
+def as_iterator(items: Iterable[Any]) -> Iterator[Any]:
+    return iter(items)
+
+
+def as_set(items: Iterable[Any]) -> set[Any]:
+    return set(items)
+
+
+def as_dict(pairs: Iterable[tuple[Any, Any]]) -> dict[Any, Any]:
+    return dict(pairs)
