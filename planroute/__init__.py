@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from planroute.study.router import load_router as load_router
     from planroute.study.runner import run_study as run_study
     from planroute.tools.effects import IdempotencyKey as IdempotencyKey
+    from planroute.tools.effects import fails_when as fails_when
     from planroute.tools.effects import idempotent as idempotent
     from planroute.tools.effects import read_only as read_only
     from planroute.tools.effects import repeatable as repeatable
@@ -43,6 +44,7 @@ _HOMES = {
     "FittedRouter": "study.router",
     "load_router": "study.router",
     "IdempotencyKey": "tools.effects",
+    "fails_when": "tools.effects",
     "idempotent": "tools.effects",
     "read_only": "tools.effects",
     "repeatable": "tools.effects",

@@ -5,6 +5,8 @@ import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+from planroute.models.tags import with_tags
+
 
 @dataclass
 class Status:
@@ -29,20 +31,35 @@ def calls(name, /, **args):
 
 
 def asked_for(request):
-    """The name of the schema that a request wants (declaration, plan, decision, …), or "tools", or "text"."""
+    """The name of the schema that a request wants (split, verdict, …), or "tools", "plan", "review" or "text"."""
     if "response_format" in request:
         return request["response_format"]["json_schema"]["name"]
     if isinstance(request.get("tool_choice"), dict):
         return request["tool_choice"]["function"]["name"]
-    return "tools" if request.get("tools") else "text"
+    if request.get("tools"):
+        return "tools"
+    last = json.dumps(request["messages"][-1]["content"])
+    if "<plan" not in json.dumps(request["messages"][0]) or "Reply to the user now" in last:
+        return "text"
+    return "review" if "</plan_results>" in last and "attempt failed" not in last else "plan"
+
+
+def tagged(program, **attributes):
+    return with_tags(program, attributes)
 
 
 def all_roles(mode, step):
     """Replies that declare the mode, and make one call in it."""
+    call = f"{step['id']} = {step['tool']}(**{step['args']!r})"
+
+    def plan(request):
+        only_declares = mode in ("hierarchical", "search") and "approach" not in json.dumps(request["messages"][-1])
+        return tagged("" if only_declares else call, mode=mode, reason="It fits.")
+
     return {
         "declaration": {"reason": "It fits.", "ranking": [mode]},
-        "plan": {"note": "One call does it.", "steps": [step]},
-        "decision": {"note": "All is done.", "decision": "finish", "answer": "Done."},
+        "plan": plan,
+        "review": "Done.",
         "split": {"subgoals": [{"id": step["id"], "goal": "Do it", "tools": [step["tool"]], "needs": []}]},
         "tools": [calls(step["tool"], **step["args"]), calls("end_step", outcome="done", result="It is done.")],
         "proposal": {"approaches": ["one", "two"]},

@@ -5,7 +5,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
 from planroute import Limits, read_only
-from planroute.tools import breaker
+from planroute.executor import breaker
 from tests.world import THREAD, answer, events, script, step
 
 WHO = step("who", "find_user", name="Ann")

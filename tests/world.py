@@ -96,9 +96,11 @@ def answer(agent, decision, config=THREAD, **more):
 
 def follow(request):
     """A replanner that never revises."""
-    for decision in ("continue", "finish"):
-        if f'- "{decision}"' in request.text:
-            return {"decision": decision, "answer": "done"}
+    asked = request.messages[-1].text
+    if '- "continue"' in asked or "<plan>continue</plan>" in asked:
+        return {"decision": "continue"}
+    if '- "finish"' in asked or "or reply" in asked or "reply to the user" in asked:
+        return {"decision": "finish", "answer": "done"}
     return {"decision": "give_up", "note": "no other way"}
 
 

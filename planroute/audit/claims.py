@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from planroute.audit.rules.phrases import stem, stems
 from planroute.audit.rules.vocabulary import VERBS
-from planroute.models.account import history
+from planroute.models.history import history
 from planroute.state.journal import Journal
 
 _IRREGULAR = {"sent": "send", "paid": "pay", "told": "tell", "bought": "buy", "wrote": "write", "written": "write"}
@@ -20,7 +20,7 @@ def claims_too_much(reply: str, journal: Journal, changing_tools: Iterable[str])
     made = _meanings(record.call["tool"] for record in journal.changes if record.outcome == "ok")
     possible = _meanings(changing_tools)
     # "It was refunded" may report what a read found.
-    found = " ".join(history(journal.real_steps)).lower()
+    found = " ".join(line.text() for line in history(journal.real_steps)).lower()
     for sentence in re.split(r"(?<=[.!?])\s+", reply):
         for past in () if _DENIAL.search(sentence) else map(str.lower, _CLAIM.findall(sentence)):
             meant = _meanings([_IRREGULAR.get(past, past)])

@@ -54,6 +54,7 @@ class Attempt:
             result["seconds"] = round(time.perf_counter() - started, 4)
         self._over = True
         self._correct(result)
+        self._check_for_failure(result)
         if self._sent != self.call["args"]:
             result["sent"] = to_json(self._sent)
         return result
@@ -137,3 +138,13 @@ class Attempt:
             result.setdefault("error", error_text(error) if error else redacted(run.result().text))
         else:
             result["outcome"] = "ok"
+
+    def _check_for_failure(self, result: ResultEvent) -> None:
+        if result["outcome"] != "ok" or "value" not in result:
+            return
+        said = result.get("shown", result["value"])
+        try:
+            if self.tool.reports_failure(said):
+                result["outcome"], result["error"] = "error", redacted(as_text(said))
+        except Exception as error:
+            result["error"] = f"its result cannot be used: the tool's rule for failures raised {error_text(error)}"

@@ -6,7 +6,7 @@ from langchain_core.messages import BaseMessage
 
 from planroute.executor.gate import Outcome
 from planroute.executor.goal import GoalLoop
-from planroute.state.plan import Plan
+from planroute.state.plan import stored_plan
 from planroute.state.values import as_text
 
 
@@ -14,11 +14,11 @@ class FlatLoop(GoalLoop):
     def _prompt(self) -> list[BaseMessage]:
         journal = self.turn.journal
         assert journal.dispatch
-        return self.agent.prompt(
+        return self.agent.prompter.prompt(
             self.turn,
             "react",
             mode=next(iter(journal.dispatch["ranking"]), None),
-            steps=Plan.model_validate(journal.outline).steps if journal.outline else [],
+            steps=stored_plan(journal.outline).steps if journal.outline else [],
             today=self._today,
         )
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from planroute.executor.approval import Approval
 from planroute.executor.attempt import Attempt
+from planroute.models.account import change_in_words
 from planroute.runtime.internals import await_parents
 from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.state import events as ev
@@ -24,7 +25,7 @@ class Request:
     allowed: Collection[str]
     """The tools that the step declared."""
     clock: dict[str, str]
-    edition: int
+    generation: int
     retry: int = 0
     repeat: bool = False
     timeout_s: float | None = None
@@ -49,6 +50,8 @@ class Outcome:
     fallback: str | None = None
     idle: bool = False
     """A worker could have changed things, and did not."""
+    partial: bool = False
+    """A worker was shown only the start of some value, so no change may rest on what it gives."""
 
 
 class Held(Exception):
@@ -72,8 +75,10 @@ class Gate:
         """Make a call, or return what it gave before the last pause. Raises Pause, Halt and Held."""
         journal, place = turn.journal, request.here
         if reused := journal.find("reuse", place["key"]):
+            _check_replay(request, reused["tool"], reused["args"])
             return _reused(reused)
         if begun := journal.calls.get(place["key"]):
+            _check_replay(request, begun.call["tool"], begun.call.get("declared", begun.call["args"]))
             return await self.complete_call(turn, begun.call, request.clock, request.timeout_s)
         if reason := self._refusal(turn, place, request):
             turn.record_once(
@@ -105,12 +110,22 @@ class Gate:
             return call
         # An answer holds even if the agent that resumes would not have asked.
         question = f"{request.place['key']}?"
-        asks = turn.journal.find("decision", question) or self.approval.covers(place["step"], tool, request.args)
+        answered = turn.journal.find("decision", question)
+        covered, objection = self.approval.covers(place["step"], tool, request.args), _objection(turn, tool, request)
+        asks = answered or covered or objection
         if self.trial and (asks or tool.effect != "read" or self.approval.plans):
             raise Held(call_text(tool.name, request.args))
+        if objection and not turn.invocation.durable:
+            raise Halt(
+                "needs_input",
+                f"step {place['step']}: {objection}, and without a checkpointer the run cannot pause for approval",
+                f"Please check this change, which I have not made: {change_in_words(tool.name, request.args)}",
+            )
         if asks:
             turn.check_budget("tool", f"step {place['step']}")
-            ask = {"kind": "approval", **_shown(call)}
+            ask = {"kind": "approval", **_shown(call), **({"reason": objection} if objection else {})}
+            if asked := turn.journal.find("question", question):
+                _check_replay(request, asked["ask"]["tool"], asked["ask"]["args"])
             if unsaid := {name: value for name, value in tool.defaults.items() if value and name not in request.args}:
                 ask["defaults"] = unsaid
             answer = turn.answer(question, "call", ask)
@@ -119,7 +134,7 @@ class Gate:
         if tool.effect == "write":
             # A person's edit does not make the write as planned a new one.
             call["same_as"] = list(dict.fromkeys(map(tool.fingerprint, (call["args"], request.args))))
-            call["edition"] = request.edition
+            call["edition"] = request.generation
         return call
 
     async def complete_call(
@@ -178,19 +193,38 @@ class Gate:
         return turn.record(result)
 
 
+def _objection(turn: Turn, tool: Tool, request: Request) -> str | None:
+    """Why a change needs a person's yes, whatever `approve` says."""
+    journal = turn.journal
+    if tool.effect == "read":
+        return None
+    if journal.may_change is not None and tool.name not in journal.may_change:
+        return f"{tool.name} is not among the tools that the turn set out to change things with"
+    scope = journal.scopes.get(request.place["plan"].rpartition("#")[0])
+    is_doubtful = scope and scope.event.get("doubtful") and not journal.find("decision", f"{scope.event['id']}?")
+    return "the model often gets such changes wrong" if is_doubtful else None
+
+
+def _check_replay(request: Request, tool: str, args: dict[str, Any]) -> None:
+    """A recorded result or a person's answer must not serve another call than the one that it was for."""
+    if (request.tool, request.args) != (tool, args):
+        now, then = call_text(request.tool, request.args), call_text(tool, args)
+        raise Halt("failed", f"step {request.place['step']}: on replay it calls {now}, and not {then}", final=True)
+
+
 def _reuse(turn: Turn, tool: Tool, request: Request) -> ev.ReuseEvent | None:
     """Stand the recorded result in for a write that an earlier plan has made."""
     if tool.effect != "write" or tool.repeatable or request.repeat:
         return None
     fingerprint, place = tool.fingerprint(request.args), request.here
-    if not (earlier := turn.journal.earlier_write(fingerprint, request.edition, place.get("candidate"))):
+    if not (earlier := turn.journal.earlier_write(fingerprint, request.generation, place.get("candidate"))):
         return None
     event = ev.ReuseEvent(
         type="reuse",
         **place,
         tool=tool.name,
         args=request.args,
-        edition=request.edition,
+        edition=request.generation,
         fingerprint=fingerprint,
         value=earlier.get("value"),
     )

@@ -4,27 +4,31 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
 from planroute.executor.gate import Gate, Outcome, Request
 from planroute.executor.spec import AgentSpec
 from planroute.models import servers
-from planroute.models.account import history
 from planroute.models.asking import Question
+from planroute.models.history import history
+from planroute.models.results import Line, fitted
+from planroute.models.thread import size_of
 from planroute.plans.contract import broken_expectations
 from planroute.plans.grammar.schemas import worker_tools
+from planroute.plans.grammar.sources import Sources
 from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Halt, Turn
 from planroute.state import events as ev
 from planroute.state.journal import candidate_scope
 from planroute.state.scope import StepRecord
-from planroute.state.values import Schema, canonical, excerpt, object_schema, to_json
+from planroute.state.values import Schema, as_text, canonical, excerpt, object_schema, to_json
 from planroute.tools.schemas import retyped, type_text
 from planroute.tools.tool import END_STEP
 
-_RESULT_CHARS = 12_000
+PARTIAL = "its worker saw only the start of a value that is too large for a prompt, so no change can rest on it"
+_LEAST_CHARS = 2000
 _ENDINGS = ("done", "not_needed", "failed", "needs_input")
 
 
@@ -46,18 +50,22 @@ class GoalLoop:
     goal: str
     shape: Schema
     view: View
+    writes_programs: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         self._tools = [self.gate.tools[name] for name in self.request.allowed if name in self.gate.tools]
         self._effects: set[ev.Effect] = set()
         self._objections: set[str] = set()
+        self._partial = False
+        self._room = self.agent.prompter.room
+        """The characters that are left for results."""
 
     async def run(self) -> Outcome:
         place = self.request.here
         self.turn.record_once(ev.GoalEvent(type="goal", **place, goal=excerpt(self.goal, 2000)))
         messages, rounds = self._prompt(), self.agent.limits.max_goal_rounds
         for number in range(1, rounds + 1):
-            here = ev.within(place, f"/{number}")
+            here, self._room = ev.within(place, f"/{number}"), self.agent.prompter.room - size_of(messages)
             reply = await self._reply(here, messages)
             ending = await self._act(here, reply)
             if isinstance(ending, Outcome):
@@ -65,23 +73,37 @@ class GoalLoop:
             messages += [reply, *ending]
         else:
             ending = Outcome(error=f"the worker did not end within max_goal_rounds={rounds}")
-        return replace(ending, changed="write" in self._effects)
+        return replace(ending, changed="write" in self._effects, partial=self._partial)
 
     @property
     def _today(self) -> str:
         return f"{self.request.clock['today']} ({self.request.clock['timezone']})"
 
     def _prompt(self) -> list[BaseMessage]:
-        return self.agent.prompt(
+        return self.agent.prompter.prompt(
             self.turn,
             "work",
-            goal=self.goal,
+            goal=self._whole_if_it_fits(self.goal, self.request.here["key"]),
             path=self.view.path,
-            history=history(self.view.results),
+            history=self._history(),
+            writes_programs=self.writes_programs,
             today=self._today,
             has_tools=bool(self._tools),
             shape=self.shape and type_text(self.shape),
         )
+
+    def _history(self) -> list[str]:
+        lines, is_cut = fitted(self.turn, history(self.view.results), self._room // 3)
+        self._partial |= is_cut
+        return lines
+
+    def _whole_if_it_fits(self, text: str, key: str) -> str:
+        share = max(self._room // 2, _LEAST_CHARS)
+        if len(text) <= share:
+            return text
+        self._partial = True
+        cut = self.turn.record_once(ev.CutEvent(type="cut", key=f"{key}^", shown=share, characters=len(text)))
+        return Line("", text).text(cut)
 
     async def _reply(self, place: ev.Place, messages: list[BaseMessage]) -> AIMessage:
         journal = self.turn.journal
@@ -103,7 +125,7 @@ class GoalLoop:
         question = Question(
             "work",
             messages,
-            tools=[*(tool.base for tool in self._tools), self._end_tool()] if self._tools else (),
+            tools=[*(tool.base for tool in self._tools), *self._own_tools()] if self._tools else (),
             exact_tools=(lambda: self._exact_tools(messages)) if self._tools else None,
             step=place["step"],
             candidate=place.get("candidate"),
@@ -118,9 +140,13 @@ class GoalLoop:
     def _exact_tools(self, messages: list[BaseMessage]) -> list[Schema]:
         if _goes_in_circles(messages):
             return [self._end_tool()["function"]]
-        shown = [self.goal, *history(self.view.results), *(m.text for m in messages if isinstance(m, ToolMessage))]
-        sources = self.agent.sources(self.turn, self.gate.tools, shown="\n".join(shown))
+        sources = Sources(
+            self.gate.tools, "\n".join(message.text for message in (self.agent.models.system, *messages) if message)
+        )
         return [*worker_tools(sources, self._tools), self._end_tool()["function"]]
+
+    def _own_tools(self) -> list[Schema]:
+        return [self._end_tool()]
 
     def _end_tool(self) -> Schema:
         parameters = object_schema(
@@ -154,14 +180,16 @@ class GoalLoop:
         for where, call in zip(places, calls, strict=True):
             failed = any(getattr(answer, "status", None) == "error" for answer in answers)
             answers.append(
-                _error(call, "not run, as a call before it failed") if failed else await self._call(where, call)
+                tool_error(call, "not run, as a call before it failed") if failed else await self._call(where, call)
             )
         return answers
 
     async def _call(self, place: ev.Place, call: ToolCall) -> BaseMessage:
         if call["name"] == END_STEP:
-            return _error(call, f"call {END_STEP} alone, when you have seen the results")
+            return tool_error(call, f"call {END_STEP} alone, when you have seen the results")
         tool = self.gate.tools.get(call["name"])
+        if tool and tool.effect != "read" and self._partial and not self.agent.method.baseline:
+            return tool_error(call, f"not run: {PARTIAL}")
         args = retyped(call["args"], tool.parameters if tool else {})
         outcome = await self.gate.call(
             self.turn, replace(self.request, place=place, tool=call["name"], args=args, retry=0)
@@ -169,14 +197,14 @@ class GoalLoop:
         if tool and (outcome.changed or not outcome.error):
             self._effects.add(tool.effect)
         if outcome.error:
-            return _error(call, f"it went through, but {outcome.error}" if outcome.changed else outcome.error)
-        shown = excerpt(outcome.value if outcome.shown is None else outcome.shown, _RESULT_CHARS)
+            return tool_error(call, f"it went through, but {outcome.error}" if outcome.changed else outcome.error)
+        shown = self._whole_if_it_fits(as_text(outcome.value if outcome.shown is None else outcome.shown), place["key"])
         return ToolMessage(shown, tool_call_id=call["id"] or "", name=call["name"])
 
     def _end(self, said: dict[str, Any]) -> Outcome | str:
         """The step's outcome, or an objection. The worker hears each kind of objection once."""
         result, ending = retyped(said.get("result"), self.shape), said.get("outcome", "done")
-        text = excerpt(result or "", 1000)
+        text = as_text(result or "")
         if ending == "needs_input" and text:
             raise Halt("needs_input", f"step {self.request.place['step']}: a value is missing: {text}", text)
         if ending == "not_needed" and "write" not in self._effects:
@@ -211,5 +239,5 @@ def _goes_in_circles(messages: list[BaseMessage]) -> bool:
     return max(rounds.values(), default=0) >= 3
 
 
-def _error(call: ToolCall, text: str) -> ToolMessage:
+def tool_error(call: ToolCall, text: str) -> ToolMessage:
     return ToolMessage(f"Error: {text}", tool_call_id=call["id"] or "", name=call["name"], status="error")

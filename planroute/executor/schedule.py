@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from planroute.executor.gate import Gate
 from planroute.executor.links import links_of
+from planroute.executor.program import ProgramRunner
 from planroute.executor.spec import AgentSpec
 from planroute.executor.step import StepRunner
 from planroute.plans.uses import changes_things
 from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Turn
+from planroute.state.plan import Program
 from planroute.state.scope import Scope, StepRecord
 
 
@@ -21,25 +23,25 @@ class Executor:
     trial_gate: Gate | None = None
 
     async def run(self, reviewed: int | None = None) -> None:
-        """Run until the plan ends or a step fails.
+        """Run until the plan ends, fails or stops.
 
-        `reviewed` is how many ended steps a replanner has seen. With it, also stop after a goal step, and
-        before a change that follows results which the replanner has not seen.
+        `reviewed` is how many ended steps a replanner has seen. With it, a plan file also stops after a goal step.
         """
         scope = self.scope
+        if not self.trial_gate and not scope.failure and not scope.ran_whole:
+            self.await_approval()
+        if isinstance(scope.plan, Program):
+            return await ProgramRunner(self.agent, self.turn, self.trial_gate or self.agent.gate, scope).run()
         while not scope.failure and not scope.ran_whole:
-            if not self.trial_gate:
-                self.await_approval()
-            unseen = [] if reviewed is None else scope.ended[reviewed:]
+            if reviewed is not None and any(ended.step.goal for ended in scope.ended[reviewed:]):
+                return None
             record = scope.steps[scope.position]
-            changes = changes_things(record.step, self.agent.tools)
-            if (changes and unseen) or any(ended.step.goal for ended in unseen):
-                return
-            if changes:
+            if changes_things(record.step, self.agent.tools):
                 await self._run(record)
             else:
                 self.turn.pause_if_uncommitted()
                 await self._run_reads(self._next_reads(stop_at_goal=reviewed is not None))
+        return None
 
     def await_approval(self) -> None:
         event = self.scope.event

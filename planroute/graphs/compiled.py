@@ -5,7 +5,7 @@ import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing, closing, nullcontext
+from contextlib import AsyncExitStack, aclosing, closing, nullcontext
 from contextvars import copy_context
 from typing import Any, Self, cast
 
@@ -72,6 +72,7 @@ class PlanAgent(_Compiled):
         claim = invocation.claim
         with (
             claim.held() if claim else nullcontext(),
+            invocation.resources,
             closing(_watched(self._stream(_after_waiting(run, invocation)), invocation)) as chunks,
         ):
             for chunk in chunks:
@@ -87,8 +88,10 @@ class PlanAgent(_Compiled):
         claim = invocation.claim
         async with (
             claim.aheld() if claim else nullcontext(),
+            AsyncExitStack() as stack,
             aclosing(self._astream(_after_waiting(run, invocation))) as chunks,
         ):
+            stack.enter_context(invocation.resources)
             async for chunk in chunks:
                 if claim and invocation.paused:
                     await claim.arelease()

@@ -15,6 +15,7 @@ from planroute.graphs.compiled import PlanAgent
 from planroute.graphs.top import top_graph
 from planroute.models.asking import ROLES, Models
 from planroute.models.load import chat_model
+from planroute.models.prompter import Prompter
 from planroute.models.prompting import templates
 from planroute.models.response import ResponseFormat
 from planroute.runtime.middleware import check_middleware
@@ -76,18 +77,20 @@ def create_plan_agent(
     extra = [tool for item in middleware for tool in getattr(item, "tools", ())]
     toolbox = with_builtin([*(tools or ()), *(environment.tools() if environment else ()), *extra])
     templates()
+    limits = limits or Limits()
+    by_role = Models(
+        default=chat_model(model),
+        by_role={role: chat_model(own) for role, own in (models or {}).items()},
+        system=SystemMessage(system_prompt) if isinstance(system_prompt, str) else system_prompt,
+        middleware=middleware,
+        seed=method.seed,
+    )
     agent = AgentSpec(
-        models=Models(
-            default=chat_model(model),
-            by_role={role: chat_model(own) for role, own in (models or {}).items()},
-            system=SystemMessage(system_prompt) if isinstance(system_prompt, str) else system_prompt,
-            middleware=middleware,
-            seed=method.seed,
-        ),
+        models=by_role,
+        prompter=Prompter(by_role, toolbox, limits.max_prompt_tokens, examples),
         gate=Gate(toolbox, Approval.of(approve, toolbox), middleware, method.max_trajectory_calls),
-        limits=limits or Limits(),
+        limits=limits,
         environment=environment,
-        examples=examples,
         router=router,
         method=method,
         response_format=None if response_format is None else ResponseFormat(response_format),

@@ -1,66 +1,94 @@
-"""What happened, in words, with no model: for prompts, and for the reply of a run that did not complete."""
+"""What happened, with no model: in plain words for an end user, and in full for a caller who ran a plan."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from typing import Any
 
+from planroute.models.results import call_line
+from planroute.state.changes import failed_changes, unhandled_failures
 from planroute.state.journal import Journal
+from planroute.state.plan import Statement
 from planroute.state.scope import CallRecord, StepRecord
-from planroute.state.values import call_text, canonical, excerpt
+from planroute.state.values import as_text, call_text, excerpt
 
-_LEAST_CHARS = 120
+NOTE = "Note: "
+NO_REPLY = "The work is done, but I could not write a reply about it."
+
 _MOST_LISTED = 30
+_ENDINGS = {
+    "rejected": "I have stopped, as this was not approved.",
+    "exhausted": "I could not finish this within the limits that are set for one request.",
+    "completed": NO_REPLY,
+}
 
 
-def history(records: Sequence[StepRecord], budget: int = 24_000) -> list[str]:
-    """Ended steps with their calls and results, in about `budget` characters."""
-    kept = records[-(budget // _LEAST_CHARS) :]
-    room = max(_LEAST_CHARS, budget // max(1, sum(max(1, len(record.calls)) for record in kept)))
-    left_out = [f"[{len(records) - len(kept)} earlier steps are left out]"] if len(kept) < len(records) else []
-    return [*left_out, *(_step_line(record, room) for record in kept)]
+def in_words(journal: Journal, changing: Collection[str], status: str) -> str:
+    """The reply for a turn that no model has worded one for. `changing` are the tools that change things."""
+    changes = journal.changes
+    undone = (tool for record in _undone(journal) for tool in record.step.tool_names if tool in changing)
+    parts = {
+        "Done": [record.call["tool"] for record in changes if not record.unsure],
+        "I cannot tell whether this took effect": [record.call["tool"] for record in changes if record.unsure],
+        "Not done": list(dict.fromkeys(undone)),
+    }
+    listed = [f"{title}: {_counted(tools)}." for title, tools in parts.items() if tools]
+    opening = _ENDINGS.get(status, "I could not finish this.")
+    return " ".join([opening, *listed, *([] if changes else ["Nothing was changed."])])
 
 
-def _step_line(record: StepRecord, room: int) -> str:
-    step, name = record.step, record.place["step"]
-    error = record.end.get("error", "") if record.end else ""
-    match record.status:
-        case "done":
-            ending = f"succeeded -> {excerpt(record.text, room)}"
-        case "failed":
-            ending = f"FAILED: {excerpt(error, 600)}"
-        case "skipped":
-            ending = f"was skipped: {error}"
-        case _:
-            ending = "has not ended"
-    if step.tool and not step.for_each:
-        call = record.calls[-1].call if record.calls else None
-        made = call_text(call["tool"], call["args"]) if call else call_text(step.tool, step.args)
-        instead = f" (in place of {step.tool}, which failed)" if call and call["tool"] != step.tool else ""
-        reused = " had been made already, and" if record.status == "done" and not call else ""
-        return f"{name}: {made}{instead}{reused} {ending}"
-    if step.tool:
-        return f"{name}: {call_text(step.tool, step.args)} for each of {step.for_each} {ending}"
-    calls = "".join(f"\n  {call_line(call, room)}" for call in record.calls[-_MOST_LISTED:])
-    return f"{name}: {step.goal} {ending}{calls}"
+def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
+    """What an end user must know of the changes, whatever the reply's author made of them."""
+
+    def changes_of(records: Iterable[StepRecord]) -> list[str]:
+        tools = (tool for record in records for tool in record.step.tool_names if tool in changing)
+        return [tool for tool in dict.fromkeys(tools) if tool not in failed]
+
+    steps, real_plans = journal.real_steps, {record.place["plan"] for record in journal.real_steps}
+    failed = [record.call["tool"] for record in unhandled_failures(journal)]
+    skipped = (r for r in steps if r.end and not isinstance(r.step, Statement) and r.status == "skipped")
+    idle = (r for r in steps if r.end and r.end.get("unchanged"))
+    dropped = (record for scope in journal.scopes.values() for record in scope.dropped)
+    fell_back = [
+        (r.calls[0].call["tool"], r.end["fallback"]) for r in steps if r.end and "fallback" in r.end and r.calls
+    ]
+    reused = (event for event in journal.events if event["type"] == "reuse" and event["plan"] in real_plans)
+    parts = {
+        "this failed": failed,
+        "this was not done": changes_of([*skipped, *idle, *dropped]),
+        "this had been done already, and was not done again": [event["tool"] for event in reused],
+        "a person altered this before it was done": [r.call["tool"] for r in journal.changes if "declared" in r.call],
+    }
+    return [
+        *(f"{NOTE}{title}: {_counted(tools)}." for title, tools in parts.items() if tools),
+        *(
+            f"{NOTE}{_words(first)} failed, so I used {_words(spare)}."
+            for first, spare in fell_back
+            if spare in changing
+        ),
+    ]
 
 
-def call_line(record: CallRecord, room: int = 200) -> str:
-    result, made = record.result, call_text(record.call["tool"], record.call["args"])
-    if result is None or record.unsure:
-        return f"{made} may or may not have taken effect"
-    if result["outcome"] == "ok":
-        return f"{made} -> {excerpt(result.get('shown', result.get('value')), room)}"
-    return f"{made} failed: {excerpt(result.get('error', 'it did not finish'), room)}"
+def change_in_words(tool: str, args: dict[str, Any]) -> str:
+    listed = ", ".join(f"{_words(name)}: {as_text(value)}" for name, value in args.items())
+    return f"{_words(tool)} ({listed})" if listed else _words(tool)
+
+
+def _words(name: str) -> str:
+    return name.replace("_", " ").replace(".", " ").strip()
+
+
+def _counted(tools: Iterable[str]) -> str:
+    return ", ".join(_words(tool) + (f" ({n} times)" if n > 1 else "") for tool, n in Counter(tools).items())
+
+
+def _call(record: CallRecord) -> str:
+    return excerpt(call_line(record).text(), 600)
 
 
 def departures(journal: Journal) -> list[str]:
     """Where a run did other than its plan's author expected, so that a reply written ahead may be untrue."""
     notes = [note for record in journal.real_steps for note in _step_notes(record)]
-    changes = [record for record in journal.calls.values() if record.changes_world]
-    made = {_what(record) for record in changes if record.outcome == "ok"}
-    missed = (record for record in changes if record.outcome == "error" and _what(record) not in made)
-    fell_back = {
-        id(call) for record in journal.real_steps if record.end and "fallback" in record.end for call in record.calls
-    }
-    notes += [f"{call_line(record)}." for record in missed if id(record) not in fell_back]
+    notes += [f"{_call(record)}." for record in failed_changes(journal)]
     real_plans = {record.place["plan"] for record in journal.real_steps}
     reused = (event for event in journal.events if event["type"] == "reuse" and event["plan"] in real_plans)
     notes += [f"{call_text(e['tool'], e['args'])} had been made already, and was not made again." for e in reused]
@@ -71,7 +99,7 @@ def departures(journal: Journal) -> list[str]:
 
 def _step_notes(record: StepRecord) -> Iterator[str]:
     assert record.end
-    if record.status == "skipped":
+    if record.status == "skipped" and not isinstance(record.step, Statement):
         yield f"Skipped {_title(record)}: {record.end['error']}."
     elif fallback := record.end.get("fallback"):
         yield f"{_title(record)} failed, and {fallback} was used in its place."
@@ -81,12 +109,8 @@ def _step_notes(record: StepRecord) -> Iterator[str]:
         yield f"A person changed a call to {call_text(call['tool'], call['args'])}."
 
 
-def _what(record: CallRecord) -> str:
-    return canonical([record.call["tool"], record.call["args"]])
-
-
 def account(journal: Journal, error: str | None = None) -> str:
-    """What was done and what was not."""
+    """What was done and what was not, with the calls and their results."""
     ended, changes = journal.real_steps, journal.changes
     listed = {id(call) for call in changes}
     reads = [
@@ -94,23 +118,34 @@ def account(journal: Journal, error: str | None = None) -> str:
         for r in ended
         if r.status == "done" and (r.calls or r.step.goal) and not any(id(call) in listed for call in r.calls)
     ]
-    found = (f"{r.place['step']}: {excerpt(r.text, 300)}" for r in reads)
-    main = journal.main
-    scopes = [scope for scope in journal.scopes.values() if scope is main or "candidate" not in scope.event]
-    undone = [record for scope in scopes for record in (*filter(None, [scope.failure]), *scope.open)]
+    found = (
+        line
+        for r in reads
+        for line in (map(_call, r.calls) if isinstance(r.step, Statement) else [f"{r.place['step']}: {_result(r)}"])
+    )
     return "\n".join(
         [
             *([f"The task was not completed: {error}"] if error else []),
             *_section("Found", found),
-            *(_section("Changed", map(call_line, changes)) or ["Nothing was changed."]),
-            *_section("Not completed", map(_title, undone)),
+            *(_section("Changed", map(_call, changes)) or ["Nothing was changed."]),
+            *_section("Not completed", map(_title, _undone(journal))),
             *_shortened([note for note in departures(journal) if not error or " failed: " not in note]),
         ]
     )
 
 
+def _result(record: StepRecord) -> str:
+    return excerpt(record.value if record.shown is None else record.shown, 300)
+
+
+def _undone(journal: Journal) -> list[StepRecord]:
+    main = journal.main
+    scopes = [scope for scope in journal.scopes.values() if scope is main or "candidate" not in scope.event]
+    return [record for scope in scopes for record in (*filter(None, [scope.failure]), *scope.open)]
+
+
 def _title(record: StepRecord) -> str:
-    return f"{record.place['step']} ({record.step.tool or excerpt(record.step.goal, 100)})"
+    return f"{record.place['step']} ({record.step.tool or excerpt(record.step.text, 100)})"
 
 
 def _section(title: str, lines: Iterable[str]) -> list[str]:

@@ -12,30 +12,22 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from planroute.models import servers
-from planroute.models.local import LocalModel
 from planroute.runtime.internals import runtime_of
 from planroute.runtime.middleware import wrapped
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
-from planroute.state.events import FaultsEvent, ModelEvent, OutageEvent
-from planroute.state.values import Schema, as_text, excerpt
+from planroute.state.events import FaultsEvent, MessageEvent, ModelEvent, OutageEvent
+from planroute.state.values import Schema, as_text
 
 T = TypeVar("T")
 
-Role = Literal["declare", "plan", "replan", "orchestrate", "work", "synthesize", "propose", "rubric", "judge", "reply"]
+Role = Literal[
+    "declare", "plan", "replan", "orchestrate", "work", "synthesize", "propose", "rubric", "judge", "reply", "summarize"
+]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 _MOST_FAULTS_SHOWN = 20
-
-
-@dataclass(frozen=True)
-class Script:
-    """For such a model: a reply in another form than JSON."""
-
-    lark: Callable[[], str]
-    read: Callable[[str], dict[str, Any]]
-    """Gives the JSON that the text stands for."""
 
 
 @dataclass(frozen=True)
@@ -49,11 +41,14 @@ class Question:
     tools: Sequence[Any] = ()
     exact_tools: Callable[[], list[Schema]] | None = None
     """Likewise: the calls that such a model may make, each as a name and parameters."""
-    script: Script | None = None
+    lark: Callable[[], str] | None = None
+    """Likewise: the grammar of a reply that is not JSON."""
     step: str | None = None
     candidate: int | None = None
     stream: bool = False
     """Whether its tokens go to the `messages` stream."""
+    in_transcript: bool = False
+    """Whether its replies and their repairs become part of the transcript, whose prefix is worth caching."""
 
     @property
     def label(self) -> str:
@@ -72,43 +67,47 @@ class Models:
     _refused: dict[tuple[int, str], Any] = field(default_factory=dict)
     """The methods that a model's server has refused. Holding the model keeps its id its own."""
 
+    def of(self, role: Role) -> BaseChatModel:
+        return self.by_role.get(role, self.default)
+
     def needs_grammar(self, role: Role) -> bool:
-        return isinstance(self.by_role.get(role, self.default), LocalModel)
+        return takes_grammar(self.of(role))
 
     async def ask(self, turn: Turn, question: Question, read: Callable[[dict[str, Any]], T]) -> T:
         """Get JSON that `read` accepts. Its Faults go back to the model, and are raised if they remain."""
-        asked, seen = question, set()
+        return await self.ask_until_usable(turn, question, lambda reply: read(servers.json_of(reply)), "JSON object")
+
+    async def ask_until_usable(self, turn: Turn, question: Question, read: Callable[[AIMessage], T], form: str) -> T:
+        """`form` is what the model is told to write again."""
+        seen = set()
         for repairs_left in reversed(range(turn.limits.max_repairs + 1)):
-            reply, said = await self.say(turn, asked), None
+            reply = await self.say(turn, question)
+            text = as_text(reply.tool_calls[0]["args"]) if reply.tool_calls else servers.text_of(reply) or "…"
             try:
                 if servers.is_cut_off(reply):
                     # Asked again, a model would leave things out to fit.
                     repairs_left = 0
                     raise Faults("the reply was cut off at the model's length limit; raise its max_tokens")
-                # Middleware may have put a model in the place of the one that the script was meant for.
-                if question.script and reply.text.startswith("#"):
-                    return read(question.script.read(reply.text))
-                said = servers.json_of(reply)
-                return read(said)
+                _note(turn, question, "planner", text)
+                return read(reply)
             except ValueError as error:
                 if isinstance(error, SetupError):
                     raise
                 faults = error.faults if isinstance(error, Faults) else [str(error)]
             turn.record(FaultsEvent(type="faults", role=question.role, faults=faults))
-            text = as_text(said) if said is not None else servers.text_of(reply)
             if not repairs_left or text in seen:
                 break
             seen.add(text)
             listed = "\n".join(f"- {fault}" for fault in faults[:_MOST_FAULTS_SHOWN])
-            form = "script" if question.script else "JSON object"
-            repair = HumanMessage(f"That cannot be used:\n{listed}\nWrite the whole {form} again, corrected.")
-            asked = replace(question, messages=[*question.messages, AIMessage(excerpt(text, 50_000) or "…"), repair])
+            repair = f"That cannot be used:\n{listed}\nWrite the whole {form} again, corrected."
+            _note(turn, question, "instruction", repair)
+            question = replace(question, messages=[*question.messages, AIMessage(text), HumanMessage(repair)])
         raise Faults(*faults)
 
     async def say(self, turn: Turn, question: Question) -> AIMessage:
         """One reply. Raises Halt if the budget is spent or the model cannot be reached."""
         turn.pause_if_uncommitted()
-        model = self.by_role.get(question.role, self.default)
+        model = self.of(question.role)
         try:
             if not self.middleware:
                 return await self._send(
@@ -157,13 +156,15 @@ class Models:
     ) -> AIMessage:
         """Try each way of asking until the server takes one, and remember those that it refused."""
         schema = question.schema
-        if isinstance(model, LocalModel):
+        if takes_grammar(model):
             turn.check_budget("model", question.label)
             # The first load may download gigabytes, which no time limit should count.
-            await in_thread(model.load)
+            await in_thread(getattr(model, "load", lambda: None))
             schema = question.exact() if question.exact else schema
             settings = {**settings, "callable": question.exact_tools()} if question.exact_tools else settings
-            settings = {**settings, "lark": question.script.lark()} if question.script else settings
+            settings = {**settings, "lark": question.lark()} if question.lark else settings
+        if question.in_transcript:
+            messages = servers.with_cache_marks(model, messages, settings)
         seeded = self._seeded(model, len(turn.journal.attempts), question.candidate)
         methods = [m for m in servers.methods_for(schema, tools) if (id(model), m) not in self._refused]
         for method in methods:
@@ -185,6 +186,16 @@ class Models:
         # A hash, as seed + 1 would be the next seed's. Some servers take only 31 bits.
         derived = zlib.crc32(f"{self.seed}/{attempt}/{candidate}".encode()) >> 1
         return model.model_copy(update={"seed": derived if attempt or candidate else self.seed})
+
+
+def takes_grammar(model: object) -> bool:
+    """Such a model has the attribute `takes_grammar`, and decodes under the Lark grammar that it gets as `lark=`."""
+    return getattr(model, "takes_grammar", False) is True
+
+
+def _note(turn: Turn, question: Question, kind: Literal["planner", "instruction"], text: str) -> None:
+    if question.in_transcript:
+        turn.record(MessageEvent(type="message", kind=kind, text=text))
 
 
 def _joined(system: SystemMessage | None, messages: list[BaseMessage]) -> list[BaseMessage]:

@@ -4,11 +4,13 @@ import hashlib
 import json
 import threading
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.callbacks import CallbackManagerForLLMRun
+from langchain_core.language_models import ModelProfile
 from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
+from pydantic import Field
 
 from planroute.models.engine import Completion, Engine, engine
 from planroute.models.json_calls import call_schema, plain_chat, with_call
@@ -17,6 +19,8 @@ from planroute.runtime.files import write_whole
 from planroute.state.values import Schema
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM3-3B"
+# The default model takes more, but a CPU reads only some fifty tokens a second.
+_PROMPT_TOKENS = 16_384
 _ROLES = {"system": "system", "human": "user", "ai": "assistant"}
 # Rivals send equal requests at once, and the engine takes one at a time anyway.
 _remembering = threading.Lock()
@@ -28,6 +32,11 @@ class LocalModel(TypedChatModel):
     Schemas and tool calls are enforced while decoding, so they work with any chat template.
     """
 
+    takes_grammar: ClassVar[bool] = True
+
+    profile: ModelProfile | None = Field(
+        default_factory=lambda: ModelProfile(max_input_tokens=_PROMPT_TOKENS), exclude=True
+    )
     model: str = DEFAULT_MODEL
     """A name on the Hugging Face hub, or a folder."""
     quantization: str | None = "Q8_0"

@@ -1,5 +1,6 @@
 """A model that says what it is told to, for testing control flow. Nothing ever falls back to it."""
 
+import re
 import threading
 import uuid
 from collections import Counter
@@ -12,9 +13,13 @@ from langchain_core.messages.utils import count_tokens_approximately
 from langchain_core.outputs import ChatGeneration, ChatResult
 from pydantic import Field, PrivateAttr
 
+from planroute.models.tags import ALL_TOOLS, unfenced, with_tags
 from planroute.models.typed import TypedChatModel
 from planroute.state.errors import SetupError
-from planroute.state.values import Schema, as_text
+from planroute.state.values import Schema, as_text, decoded
+from planroute.tools.tool import RUN_PLAN
+
+_PLANNERS = ("declare", "plan", "replan")
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def tool_call(name: str, /, **args: Any) -> AIMessage:
 class ScriptedModel(TypedChatModel):
     """Replies from a script: a list, a function of the request, or a dict from role to either.
 
-    A reply is a text, a JSON value, an `AIMessage`, an exception to raise, or a function that returns one.
+    A reply is a program, a text, a JSON value, an `AIMessage`, an exception to raise, or a function that returns one.
     A list is used up in order; any other value answers every time. Token counts are estimates.
     """
 
@@ -73,7 +78,7 @@ class ScriptedModel(TypedChatModel):
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, BaseException):
             raise reply
-        message = reply.model_copy() if isinstance(reply, AIMessage) else AIMessage(as_text(reply))
+        message = reply.model_copy() if isinstance(reply, AIMessage) else _as_a_model_says_it(reply, request)
         read, written = count_tokens_approximately(messages), count_tokens_approximately([message])
         message.usage_metadata = {
             "input_tokens": read,
@@ -84,7 +89,13 @@ class ScriptedModel(TypedChatModel):
 
     def _next(self, request: ScriptedRequest) -> Any:
         by_role = isinstance(self.script, dict)
-        script, role = (self.script.get(request.role, []), request.role) if by_role else (self.script, None)
+        role = request.role if by_role else None
+        if role == "declare" and role not in self.script and request.schema is None:
+            # The declaration brings the first plan.
+            role = "plan"
+        script = self.script.get(role, []) if by_role else self.script
+        if request.role == "summarize" and not (by_role and role in self.script):
+            script = "(The script has no summary.)"
         with self._lock:
             self.requests.append(request)
             if not isinstance(script, list):
@@ -93,3 +104,34 @@ class ScriptedModel(TypedChatModel):
             if self._used[role] > len(script):
                 raise SetupError(f"The script has no reply left for the role {request.role!r}.")
             return script[self._used[role] - 1]
+
+
+def _as_a_model_says_it(reply: Any, request: ScriptedRequest) -> AIMessage:
+    """A script gives plans as a caller would. One that does not say what it may change may change anything."""
+    if isinstance(reply, str) and isinstance(said := decoded(unfenced(reply)), dict) and request.role in _PLANNERS:
+        reply = said
+    if isinstance(reply, dict) and request.role in (*_PLANNERS, "orchestrate") and request.schema:
+        return AIMessage(as_text({"may_change": [ALL_TOOLS], **reply}))
+    if isinstance(reply, str) and RUN_PLAN in request.tools and _is_program(reply):
+        return tool_call(RUN_PLAN, program=unfenced(reply))
+    if request.role not in _PLANNERS or request.schema or not (isinstance(reply, dict) or _is_program(reply)):
+        return AIMessage(as_text(reply))
+    fields: dict[str, Any] = dict(reply) if isinstance(reply, dict) else {"program": unfenced(reply)}
+    ranking, attributes = fields.pop("ranking", None) or [fields.pop("mode", "")], {}
+    if any(ranking):
+        attributes = {"mode": " ".join(ranking), "reason": fields.pop("reason", "")}
+    if isinstance(fields.get("plan"), dict):
+        fields |= fields.pop("plan")
+    body = fields.pop("program", None) or fields.pop("plan", None)
+    if "may_change" in fields:
+        attributes["may_change"] = " ".join(fields.pop("may_change"))
+    elif (body or fields) and not re.search(r"^\s*may_change\s*=", body or "", re.MULTILINE):
+        attributes["may_change"] = ALL_TOOLS
+    return AIMessage(with_tags(body or (as_text(fields) if fields else ""), attributes))
+
+
+def _is_program(reply: Any) -> bool:
+    """As against words for the user. A faulty program is one too."""
+    if not isinstance(reply, str) or "<plan" in reply:
+        return False
+    return bool(re.search(r"\w\(|^\s*(?:\w+ = |import |while .*:|assert |continue\s*$|pass\s*$)", reply, re.MULTILINE))

@@ -62,6 +62,22 @@ def prepared(
     return model, [*messages[:-1], HumanMessage(content)]
 
 
+def with_cache_marks(model: Any, messages: list[BaseMessage], settings: dict[str, Any]) -> list[BaseMessage]:
+    """Anthropic caches a prefix only up to a mark. One follows the tools, and one ends the request."""
+    if "anthropic" not in getattr(model, "_llm_type", ""):
+        return messages
+    # Marks must not differ in their lifetime, so that of caching middleware wins.
+    own = (block.get("cache_control") for block in messages[0].content if isinstance(block, dict))
+    mark = settings.get("cache_control") or next(filter(None, own), {"type": "ephemeral"})
+
+    def marked(message: BaseMessage) -> BaseMessage:
+        blocks = [message.content] if isinstance(message.content, str) else message.content
+        *others, last = ({"type": "text", "text": block} if isinstance(block, str) else block for block in blocks)
+        return message.model_copy(update={"content": [*others, {**last, "cache_control": mark}]})
+
+    return [marked(messages[0]), *messages[1:-1], messages[-1] if "cache_control" in settings else marked(messages[-1])]
+
+
 def methods_for(schema: Schema | None, tools: Sequence[Any]) -> Sequence[str]:
     return SCHEMA_METHODS if schema else TOOL_METHODS if tools else ["text"]
 

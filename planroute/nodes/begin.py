@@ -8,12 +8,11 @@ from langchain_core.messages import HumanMessage
 from langgraph.types import Overwrite
 
 from planroute.executor.spec import AgentSpec
-from planroute.models.conversation import task_index
-from planroute.nodes.settle import INHERITED
+from planroute.models.thread import task_index
 from planroute.runtime.internals import abandoned_events
 from planroute.runtime.turn import Turn
 from planroute.state.errors import SetupError
-from planroute.state.events import LEDGER_VERSION, Event, TurnEvent, UnfinishedEvent
+from planroute.state.events import INHERITED, LEDGER_VERSION, Event, TurnEvent, UnfinishedEvent
 from planroute.state.graph import AgentState
 from planroute.state.scope import CallRecord, changes_among
 
@@ -25,14 +24,16 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
     index = task_index(messages)
     if plan is not None and not (messages and isinstance(messages[-1], HumanMessage)):
         index = None
+    timezone = state.get("timezone") or "UTC"
+    now = agent.prompter.stated_time(messages, timezone) or datetime.now(UTC)
     turn.record(
         TurnEvent(
             type="turn",
             version=LEDGER_VERSION,
             id=uuid.uuid4().hex,
             task="" if index is None else str(messages[index].text),
-            now=datetime.now(UTC).isoformat(timespec="seconds"),
-            timezone=state.get("timezone") or "UTC",
+            now=now.isoformat(timespec="seconds"),
+            timezone=timezone,
             inputs=state.get("inputs") or {},
             mode=state.get("mode"),
             supplied=plan,
@@ -43,6 +44,7 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
         "answer": None,
         "error": None,
         "outputs": Overwrite({}),
+        "changes": [],
         "report": None,
     }
     if agent.response_format:

@@ -11,14 +11,18 @@ from dataclasses import replace
 from planroute.executor.gate import Gate, Held
 from planroute.executor.schedule import Executor
 from planroute.executor.spec import AgentSpec
-from planroute.nodes.plan import flat_plan, written_plan
 from planroute.planner import drafts
+from planroute.planner.asking import first_plan
+from planroute.planner.drafts import Draft
+from planroute.planner.review import end_as_written, end_with
+from planroute.plans.references import ESCAPE
 from planroute.runtime.secrets import error_text
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import SetupError
 from planroute.state.events import CandidateEvent
 from planroute.state.journal import candidate_scope
+from planroute.state.plan import Plan
 from planroute.tools.tool import toolbox
 
 
@@ -26,12 +30,16 @@ async def candidate(agent: AgentSpec, turn: Turn, number: int) -> None:
     event = CandidateEvent(type="candidate", candidate=number, status="completed", error=None, question=None, held=None)
     try:
         approach = turn.journal.approaches[number - 1]
-        plan = flat_plan(agent) if agent.method.baseline else await written_plan(agent, turn, approach, number)
-        scope = drafts.adopt(turn, plan, "model", candidate_scope(number), number)
+        flat = Draft("revise", drafts.flat_plan(agent)) if agent.method.baseline else None
+        draft = flat or await first_plan(agent, turn, approach, number)
+        if draft.plan is None and draft.decision != "finish":
+            end_with(turn, draft)
+        plan = draft.plan or Plan(steps=[], answer=draft.text and draft.text.replace("${", ESCAPE))
+        scope = drafts.adopt(turn, plan, "model", candidate_scope(number), number, doubtful=draft.doubtful)
         async with _trial_gate(agent) as gate:
             await Executor(agent, turn, scope, gate).run()
-        if scope.error:
-            raise Halt("failed", scope.error)
+        if scope.error or (scope.stop and scope.stop["how"] in ("ask", "fail")):
+            end_as_written(turn, scope)
     except Held as held:
         error = turn.journal.scopes[candidate_scope(number)].error
         event["status"], event["error"], event["held"] = "failed" if error else "running", error, str(held)

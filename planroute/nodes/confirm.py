@@ -44,6 +44,8 @@ async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> str:
         turn.record(again)
         return "ask"
     turn.record(DecisionEvent(type="decision", key=question["key"], answer=answer))
+    if question["about"] == "plan" and answer["decision"] != "reject" and turn.journal.may_change is not None:
+        drafts.allow(agent, turn, edited or _scope_asked_about(turn, question).plan, [])
     if edited:
         scope = _scope_asked_about(turn, question)
         if edited.answer == scope.plan.answer and edited.steps != scope.plan.steps:

@@ -1,19 +1,25 @@
 """Declare the mode. The router then reads it from the dispatch history."""
 
+import re
 import uuid
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Question
+from planroute.models.summary import summarize_if_long
+from planroute.planner import drafts
+from planroute.planner.asking import ask_planner
+from planroute.planner.drafts import Draft
 from planroute.planner.switching import next_mode
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
 from planroute.state.events import ChosenBy, DispatchEvent
 from planroute.state.graph import dispatch_entry
-from planroute.state.plan import MODES, Baseline, Mode
+from planroute.state.plan import MODES, Baseline, Mode, Program
 from planroute.state.values import Schema, excerpt, object_schema
 from planroute.tools.schemas import retyped
 
@@ -38,6 +44,9 @@ async def declare(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]
         mode = next_mode(agent, journal) or choice.ranking[-1]
     else:
         try:
+            if journal.turn["supplied"] is None or journal.turn["mode"] == "sequential":
+                await summarize_if_long(agent.models, turn, agent.prompter.thread(turn))
+            await agent.prompter.open_turn(turn)
             choice = await _choose(agent, turn)
         except (Faults, Halt) as error:
             halt = error if isinstance(error, Halt) else None
@@ -56,7 +65,7 @@ async def declare(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]
     if halt:
         # The planner would meet the same dead server or empty budget.
         turn.end(halt)
-    return {"dispatches": [dispatch_entry(event, "running", None)]}
+    return {"dispatches": [dispatch_entry(journal)]}
 
 
 async def _choose(agent: AgentSpec, turn: Turn) -> _Choice:
@@ -68,7 +77,7 @@ async def _choose(agent: AgentSpec, turn: Turn) -> _Choice:
     if start["supplied"] is not None:
         return _Choice("caller", ["predefined"], "The caller supplied a plan.")
     if router is None:
-        return _Choice("model", *await _declaration(agent, turn))
+        return _Choice("model", *await (_declaration if _is_separate(agent) else _declaration_with_plan)(agent, turn))
     signal, reason = {}, "The router ranked the modes."
     if getattr(router, "uses_declaration", False):
         with suppress(Faults):
@@ -83,8 +92,36 @@ async def _choose(agent: AgentSpec, turn: Turn) -> _Choice:
     return _Choice("router", list(dict.fromkeys(ranking)), reason)
 
 
+def _is_separate(agent: AgentSpec) -> bool:
+    """A model that is given only the declaration is not meant to plan."""
+    method, models = agent.method, agent.models
+    is_studied = method.separate_declaration or method.goals_only or method.baseline
+    return bool(is_studied) or models.of("declare") is not models.of("plan")
+
+
+async def _declaration_with_plan(agent: AgentSpec, turn: Turn) -> tuple[list[Mode], str]:
+    """The plan stays in the transcript, where the mode's first node finds it."""
+
+    def accept(draft: Draft) -> None:
+        if draft.decision == "continue" or (draft.decision == "none" and not draft.modes):
+            raise Faults("there is no plan yet; write one, or reply")
+        if draft.modes[:1] in (["hierarchical"], ["search"]) and draft.decision != "none":
+            raise Faults(f"{draft.modes[0]} mode makes its own plans: leave the plan empty, or choose another mode")
+
+    draft = await ask_planner(agent, turn, "declare", "declare", accept)
+    if draft.plan or draft.may_change:
+        drafts.allow(agent, turn, draft.plan, draft.may_change)
+    only_looks = isinstance(draft.plan, Program) and not re.search(r"\b(reply|ask|fail)\(", draft.plan.program)
+    modes = draft.modes or ["sequential" if only_looks else "predefined"]
+    return _ranking(modes), excerpt(draft.note, 1000)
+
+
+def _ranking(named: Sequence[str]) -> list[Mode]:
+    return sorted(MODES, key=lambda mode: named.index(mode) if mode in named else len(named))
+
+
 async def _declaration(agent: AgentSpec, turn: Turn) -> tuple[list[Mode], str]:
-    prompt = agent.prompt(turn, "declare", agent.tools, examples=agent.examples)
+    prompt = agent.prompter.prompt(turn, "declare", agent.tools, examples=agent.prompter.examples)
     return await agent.models.ask(turn, Question("declare", prompt, _SCHEMA), _read)
 
 
@@ -93,5 +130,4 @@ def _read(said: dict[str, Any]) -> tuple[list[Mode], str]:
     names = [str(name).strip().lower() for name in listed] if isinstance(listed, list) else []
     if not names or names[0] not in MODES:
         raise Faults(f'"ranking" must list these modes, best first: {", ".join(MODES)}')
-    ranking = sorted(MODES, key=lambda mode: names.index(mode) if mode in names else len(names))
-    return ranking, excerpt(said.get("reason") or "", 1000)
+    return _ranking(names), excerpt(said.get("reason") or "", 1000)

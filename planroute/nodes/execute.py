@@ -2,8 +2,9 @@
 
 from planroute.executor.schedule import Executor
 from planroute.executor.spec import AgentSpec
-from planroute.runtime.turn import Halt, Turn
-from planroute.state.scope import Scope
+from planroute.planner.review import end_as_written, needs_check
+from planroute.planner.running import run_to_end
+from planroute.runtime.turn import Turn
 
 
 async def execute(agent: AgentSpec, turn: Turn, state: object) -> str:
@@ -13,13 +14,5 @@ async def execute(agent: AgentSpec, turn: Turn, state: object) -> str:
 async def execute_until_review(agent: AgentSpec, turn: Turn, state: object) -> str:
     scope = turn.journal.scopes[""]
     await Executor(agent, turn, scope).run(reviewed=turn.journal.reviewed)
-    if scope.steps or scope.ended:
-        return "review"
-    return turn.complete()
-
-
-async def run_to_end(agent: AgentSpec, turn: Turn, scope: Scope) -> str:
-    await Executor(agent, turn, scope).run()
-    if scope.error:
-        raise Halt("failed", scope.error)
-    return turn.complete(scope.steps[0].value if agent.method.baseline else None)
+    has_ended = scope.stop and scope.stop["how"] in ("reply", "ask", "fail") and not needs_check(scope.stop)
+    return end_as_written(turn, scope) if has_ended or not (scope.steps or scope.ended) else "review"

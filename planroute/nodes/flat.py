@@ -3,9 +3,9 @@
 from typing import Any
 
 from planroute.executor.spec import AgentSpec
-from planroute.nodes.execute import run_to_end
-from planroute.nodes.plan import flat_plan, written_plan
 from planroute.planner import drafts
+from planroute.planner.asking import first_plan
+from planroute.planner.running import run_to_end
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.events import ApproachesEvent, OutlineEvent
 
@@ -13,16 +13,17 @@ _JUDGED_RUNS = 3
 
 
 async def act(agent: AgentSpec, turn: Turn, state: object) -> str:
-    return await run_to_end(agent, turn, turn.journal.main or drafts.adopt(turn, flat_plan(agent), "caller"))
+    return await run_to_end(agent, turn, turn.journal.main or drafts.adopt(turn, drafts.flat_plan(agent), "caller"))
 
 
 async def outline(agent: AgentSpec, turn: Turn, state: object) -> str:
     """Get the plan that predefined mode would run. The loop is only shown it, and so goes on without one too."""
     if not turn.journal.main:
         try:
-            turn.record(OutlineEvent(type="outline", plan=(await written_plan(agent, turn)).stored()))
+            if plan := (await first_plan(agent, turn)).plan:
+                turn.record(OutlineEvent(type="outline", plan=plan.stored()))
         except Halt as halt:
-            if halt.status not in ("invalid", "needs_input"):
+            if halt.status != "invalid":
                 raise
     return "planned"
 

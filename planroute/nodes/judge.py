@@ -3,8 +3,8 @@
 from typing import Any
 
 from planroute.executor.spec import AgentSpec
-from planroute.models.account import history
 from planroute.models.asking import Question
+from planroute.models.history import history
 from planroute.planner import drafts
 from planroute.plans.grammar import schemas
 from planroute.runtime.threads import all_of
@@ -12,6 +12,7 @@ from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import CandidateEvent, ScoreEvent, Status, WinnerEvent
 from planroute.state.journal import candidate_scope
+from planroute.state.scope import Scope
 from planroute.state.values import Schema, excerpt, object_schema
 from planroute.tools.schemas import retyped
 
@@ -34,7 +35,9 @@ async def judge(agent: AgentSpec, turn: Turn, state: object) -> str:
     # Of equals, max() keeps the first.
     winner = journal.candidates[max(scores, key=merit)["candidate"]]
     turn.record(WinnerEvent(type="winner", candidate=winner["candidate"]))
-    if winner["status"] == "needs_input":
+    scope = journal.main
+    # A program that asks after changes in its fork has yet to make them.
+    if winner["status"] == "needs_input" and not (scope and scope.stop):
         raise Halt("needs_input", str(winner["error"]), winner["question"])
     return "commit"
 
@@ -47,15 +50,15 @@ def _common_status(rivals: list[CandidateEvent]) -> Status:
 async def _score(agent: AgentSpec, turn: Turn, rival: CandidateEvent) -> ScoreEvent:
     criteria, number = turn.journal.rubric, rival["candidate"]
     scope = turn.journal.scopes.get(candidate_scope(number))
-    prompt = agent.prompt(
+    prompt = agent.prompter.prompt(
         turn,
         "judge",
         criteria=criteria,
-        history=history([record for record in scope.steps if record.end or record.calls]) if scope else [],
+        history=agent.prompter.shown(turn, history(r for r in (scope.steps if scope else ()) if r.end or r.calls)),
         rest=drafts.rest_of(scope) if scope and rival["held"] else [],
         changed=scope and any(call.call["effect"] != "read" for record in scope.steps for call in record.calls),
         held=rival["held"],
-        answer=rival["question"] or (scope.plan.answer if scope and not scope.steps else None),
+        answer=rival["question"] or (scope and _reply_of(scope)),
     )
 
     def schema(text: Schema) -> Schema:
@@ -79,3 +82,9 @@ async def _score(agent: AgentSpec, turn: Turn, rival: CandidateEvent) -> ScoreEv
     except Faults as error:
         met, reason = [False] * len(criteria), f"The verdict was unusable: {error}"
     return turn.record(ScoreEvent(type="score", candidate=number, met=met, reason=reason))
+
+
+def _reply_of(scope: Scope) -> str | None:
+    if scope.stop:
+        return scope.stop["text"] if scope.stop["how"] == "reply" else None
+    return None if scope.steps else scope.plan.answer

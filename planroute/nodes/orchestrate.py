@@ -5,8 +5,8 @@ from typing import Any
 from planroute.executor import tree
 from planroute.executor.schedule import Executor
 from planroute.executor.spec import AgentSpec
-from planroute.models.account import history
 from planroute.models.asking import Question
+from planroute.models.history import history
 from planroute.planner import drafts
 from planroute.plans.grammar import schemas
 from planroute.runtime.threads import all_of
@@ -16,6 +16,7 @@ from planroute.state.events import StepEvent
 from planroute.state.plan import Plan
 from planroute.state.scope import Scope, StepRecord
 from planroute.state.values import Schema, excerpt, object_schema
+from planroute.tools.schemas import retyped
 
 
 async def orchestrate(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any] | str:
@@ -67,22 +68,25 @@ def _roll_up(turn: Turn, parent: StepRecord, scope: Scope) -> None:
 async def _split(agent: AgentSpec, turn: Turn, parent: StepRecord | None, failed: Scope | None) -> Scope:
     name, tools = tree.name_of(parent), tree.tools_of(parent, agent.tools)
     may_split = tree.may_split(turn.journal, parent, agent.limits)
-    prompt = agent.prompt(
+    prompt = agent.prompter.prompt(
         turn,
         "orchestrate",
         tools,
         path=[record.step.goal for record in tree.lineage(turn.journal, parent)],
-        history=history([*tree.visible(turn.journal, parent), *(failed.history if failed else ())]),
+        history=agent.prompter.shown(
+            turn, history([*tree.visible(turn.journal, parent), *(failed.history if failed else ())])
+        ),
         failed=failed and failed.failure and failed.failure.step.id,
         rest=drafts.rest_of(failed) if failed else [],
         may_split=may_split,
         most=agent.method.max_branches,
     )
-    schema = _schema(may_split)
+    schema, is_trusted = _schema(may_split), not parent and not failed and drafts.has_read_nothing(turn)
 
-    def read(said: dict[str, Any]) -> Plan:
-        subgoals = drafts.tidied(said.get("subgoals"), tools, schema["properties"]["subgoals"])
-        drafts.halt_if_asking(said, subgoals)
+    def read(said: dict[str, Any]) -> tuple[Plan, list[str]]:
+        subgoals = drafts.without_blanks(retyped(said.get("subgoals"), schema["properties"]["subgoals"]))
+        if isinstance(asked := said.get("question"), str) and asked.strip():
+            raise Halt("needs_input", f"a value is missing: {asked}", asked)
         if not isinstance(subgoals, list):
             raise Faults('"subgoals" must be a list')
         if agent.models.needs_grammar("orchestrate"):
@@ -90,7 +94,7 @@ async def _split(agent: AgentSpec, turn: Turn, parent: StepRecord | None, failed
         split = drafts.check(agent, turn, {"steps": subgoals, "note": drafts.note_of(said)}, failed, tools)
         if faults := tree.split_faults(split, may_split):
             raise Faults(*faults)
-        return split
+        return split, [*map(str, said.get("may_change") or ())]
 
     def exact() -> Schema:
         return schemas.or_question(
@@ -100,7 +104,9 @@ async def _split(agent: AgentSpec, turn: Turn, parent: StepRecord | None, failed
         )
 
     question = Question("orchestrate", prompt, schema, exact, step=name or None)
-    split = await agent.models.ask(turn, question, read)
+    split, may_change = await agent.models.ask(turn, question, read)
+    if is_trusted:
+        drafts.allow(agent, turn, split, may_change)
     if not split.steps and (parent or failed):
         raise Faults("the orchestrator gave no subgoals")
     if failed:
@@ -113,4 +119,11 @@ def _schema(may_split: bool) -> Schema:
     split = {"split": {"type": "boolean"}} if may_split else {}
     fields = {"id": drafts.ID, "goal": drafts.TEXT, "tools": drafts.NAMES, "needs": drafts.NAMES, **split}
     subgoals = {"type": "array", "items": object_schema(optional=["split"], **fields)}
-    return object_schema("split", optional=["question"], note=drafts.TEXT, subgoals=subgoals, question=drafts.TEXT)
+    return object_schema(
+        "split",
+        optional=["question", "may_change"],
+        note=drafts.TEXT,
+        subgoals=subgoals,
+        question=drafts.TEXT,
+        may_change=drafts.NAMES,
+    )

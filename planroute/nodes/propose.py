@@ -26,7 +26,7 @@ async def propose(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]
             raise Faults('"approaches" must list at least one approach')
         return list(dict.fromkeys(excerpt(approach, 2000) for approach in listed if approach))[:most]
 
-    prompt = agent.prompt(turn, "propose", agent.tools, most=most)
+    prompt = agent.prompter.prompt(turn, "propose", agent.tools, most=most)
     question = Question("propose", prompt, schema(drafts.TEXT), exact=lambda: schema(schemas.SENTENCE))
     try:
         approaches = await agent.models.ask(turn, question, read)

@@ -30,7 +30,7 @@ def _schema(text: Schema) -> Schema:
 async def rubric(agent: AgentSpec, turn: Turn, state: object) -> None:
     question = Question(
         "rubric",
-        agent.prompt(turn, "rubric", attempts=False),
+        agent.prompter.prompt(turn, "rubric", attempts=False),
         _schema(drafts.TEXT),
         exact=lambda: _schema(schemas.SENTENCE),
     )

@@ -4,9 +4,8 @@ from contextlib import suppress
 
 from planroute.executor.spec import AgentSpec
 from planroute.runtime.turn import Halt, Turn
+from planroute.state.events import INHERITED
 from planroute.tools.builtin import clock
-
-INHERITED = "unfinished"
 
 
 async def settle(agent: AgentSpec, turn: Turn, state: object) -> str:

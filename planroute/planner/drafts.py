@@ -1,112 +1,55 @@
-"""Plans as models write them: the schema that they are given, and the way from a draft to a checked plan."""
+"""From what a model or a caller wrote to a checked plan, and from that to the ledger."""
 
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from planroute.executor.spec import AgentSpec
-from planroute.models.asking import Role
+from planroute.models.tags import ALL_TOOLS
 from planroute.plans.check import checked_plan
-from planroute.plans.grammar import schemas
-from planroute.plans.references import references, renamed
-from planroute.runtime.turn import Halt, Turn
+from planroute.plans.names import functions
+from planroute.plans.program.documents import checked_program, is_program
+from planroute.runtime.turn import Turn
 from planroute.state.errors import Faults
-from planroute.state.events import PlanEvent
-from planroute.state.plan import Plan
+from planroute.state.events import INHERITED, MayChangeEvent, PlanEvent
+from planroute.state.plan import Mode, Plan, Split, Step
 from planroute.state.scope import Scope
-from planroute.state.values import Schema, excerpt, object_schema
-from planroute.tools.schemas import retyped
+from planroute.state.values import Schema, excerpt
+from planroute.tools.builtin import is_builtin
 from planroute.tools.tool import Toolbox
 
 TEXT: Schema = {"type": "string"}
 ID: Schema = {"type": "string", "pattern": "^[A-Za-z0-9_-]+$"}
 NAMES: Schema = {"type": "array", "items": TEXT}
-_OPEN: Schema = {"type": "object", "additionalProperties": True}
 
-_SECONDS: Schema = {"type": "number"}
-_OPTIONS: dict[str, Schema] = {
-    "for_each": TEXT,
-    "when": TEXT,
-    "expect": _OPEN,
-    "defaults": _OPEN,
-    "retries": {"type": "integer"},
-    "timeout_s": _SECONDS,
-    "fallback": object_schema(optional=["timeout_s"], tool=TEXT, args=_OPEN, timeout_s=_SECONDS),
-    "repeat": {"type": "boolean"},
-}
-# Tool names are no enum here: a request must stay small with hundreds of tools, and the check names faults better.
-STEPS: Schema = {
-    "type": "array",
-    "items": {
-        "anyOf": [
-            object_schema(optional=_OPTIONS, tool=TEXT, id=ID, args=_OPEN, **_OPTIONS),
-            object_schema(optional=_OPTIONS, goal=TEXT, id=ID, tools=NAMES, **_OPTIONS),
-        ]
-    },
-}
-_GOALS: Schema = {"type": "array", "items": object_schema(goal=TEXT, tools=NAMES)}
+Decision = Literal["revise", "continue", "finish", "ask", "fail", "give_up", "none"]
 
 
-def steps_schema(agent: AgentSpec) -> Schema:
-    return _GOALS if agent.method.goals_only else STEPS
+@dataclass
+class Draft:
+    """What a planner has decided. `revise` brings a plan, also the first; `none` is a declaration without one."""
 
-
-def steps_of(agent: AgentSpec, said: dict[str, Any], role: Role, scope: Scope | None = None) -> Any:
-    """The steps in a planner's or a replanner's reply."""
-    steps = tidied(said.get("steps"), agent.tools, steps_schema(agent))
-    if not agent.method.goals_only or not isinstance(steps, list):
-        return steps
-    if not all(isinstance(step, dict) and "goal" in step for step in steps):
-        raise Faults('each step is {"goal": …, "tools": […]}')
-    numbered = [{**step, "id": f"step{n}"} for n, step in enumerate(steps, len(scope.ended) + 1 if scope else 1)]
-    return schemas.with_lookups(numbered, agent.tools) if agent.models.needs_grammar(role) else numbered
-
-
-def tidied(steps: Any, tools: Toolbox, schema: Schema) -> Any:
-    """Steps without what models and servers add: nulls, empty fields, and JSON wrapped in strings."""
-    steps = retyped(steps, schema)
-    if not isinstance(steps, list):
-        return steps
-    return _without_twins([_tidied_call(step, tools) for step in steps], tools)
-
-
-def _without_twins(steps: list[Any], tools: Toolbox) -> list[Any]:
-    """Give a step that repeats an id a new one, where no reference is left unclear. The check reports the rest."""
-    first: dict[str, Any] = {}
-    last_use = {reference.root: index for index, step in enumerate(steps) for reference, _, _ in references(step)}
-    for index, step in enumerate(steps):
-        if not isinstance(step, dict) or not (tool := tools.get(str(step.get("tool")))):
-            continue
-        name = str(step.get("id"))
-        twin, fresh = first.setdefault(name, step), f"{name}_{index + 1}"
-        if twin is not step and twin == step and tool.effect == "read":
-            # The same read again: later steps mean the newer result. A write like that may be a stutter.
-            steps[index:] = [{**step, "id": fresh}, *renamed(steps[index + 1 :], name, fresh)]
-        elif twin != step and last_use.get(name, 0) <= index:
-            step["id"] = fresh
-    return steps
-
-
-def _tidied_call(call: Any, tools: Toolbox) -> Any:
-    if not isinstance(call, dict):
-        return call
-    call = {key: value for key, value in call.items() if value not in (None, "", [], {})}
-    if type(call.get("id")) is int:
-        call["id"] = str(call["id"])
-    if "args" in call and (tool := tools.get(str(call.get("tool")))):
-        call["args"] = retyped(call["args"], tool.parameters)
-    if "fallback" in call:
-        call["fallback"] = _tidied_call(call["fallback"], tools)
-    return call
-
-
-def halt_if_asking(said: dict[str, Any], steps: Any) -> None:
-    """A draft with a question and no steps ends the turn with that question."""
-    if not steps and isinstance(question := said.get("question"), str) and question.strip():
-        raise Halt("needs_input", f"a value is missing: {question}", question)
+    decision: Decision
+    plan: Plan | None = None
+    text: str | None = None
+    """For the user."""
+    note: str = ""
+    modes: list[Mode] = field(default_factory=list)
+    may_change: list[str] = field(default_factory=list)
+    doubtful: bool = False
 
 
 def check(agent: AgentSpec, turn: Turn, raw: Any, scope: Scope | None = None, tools: Toolbox | None = None) -> Plan:
-    """Check a plan, or a revision of a scope's. Raises Faults."""
+    """Check a program or a plan file, or a revision of a scope's plan. Raises Faults."""
     journal = turn.journal
+    if is_program(raw):
+        if journal.plan_kind is Split:
+            raise Faults("a split is a list of subgoals, and not a program")
+        variables = agent.variables(turn)
+        # Numbers go on through a turn, so that each names one step.
+        first = 1 + max((int(r.step.id) for r in journal.real_steps if r.step.id.isdecimal()), default=0)
+        return checked_program(
+            raw, lambda source: agent.compiled(turn, source, variables), agent.max_steps(turn), first
+        )
     known = {name: record.value for name, record in scope.results.items()} if scope else {}
     if scope and isinstance(raw, dict) and isinstance(raw.get("steps"), list):
         # A revision may list finished steps again. They stay finished.
@@ -128,6 +71,8 @@ def adopt(
     source: Literal["model", "caller", "person", "candidate"],
     scope: str = "",
     candidate: int | None = None,
+    *,
+    doubtful: bool = False,
 ) -> Scope:
     """Record a checked plan, with the zone and the time in which it is meant."""
     journal = turn.journal
@@ -143,8 +88,50 @@ def adopt(
     )
     if candidate:
         event["candidate"] = candidate
+    if doubtful:
+        event["doubtful"] = True
     turn.record(event)
     return journal.scopes[scope]
+
+
+def allow(agent: AgentSpec, turn: Turn, plan: Plan | None, named: list[str]) -> None:
+    """Let the turn change things with a plan's tools and the named ones.
+
+    Only for a person's word, or a model's from before the turn has read anything.
+    """
+    if agent.method.unattended or agent.method.baseline:
+        return
+    by_word = {word: name for name, word in functions(agent.tools).items()}
+    names = {by_word.get(name, name) for name in (*named, *((plan and plan.may_change) or ()))}
+    names.update(name for step in (plan.steps if plan else ()) for name in step.tool_names)
+    tools = None if ALL_TOOLS in names else [name for name in agent.changing_tools if name in names]
+    if tools is None or turn.journal.may_change is None or set(tools) - turn.journal.may_change:
+        turn.record(MayChangeEvent(type="may_change", tools=tools))
+
+
+def has_read_nothing(turn: Turn) -> bool:
+    """Whether a first plan's prompt holds no result of this turn. A rival's results reach no other rival."""
+    journal = turn.journal
+    calls = (record.call for record in journal.calls.values())
+    return not any(journal.attempts or "candidate" not in call for call in calls if call["plan"] != INHERITED)
+
+
+def flat_plan(agent: AgentSpec) -> Plan:
+    """What a baseline runs: one loop with the user's tools. The built-in ones only make up for what plan files lack."""
+    tools = [name for name, tool in agent.tools.items() if not is_builtin(tool)]
+    return Plan(steps=[Step(id="task", goal="Carry out the task", tools=tools)])
+
+
+def without_blanks(steps: Any) -> Any:
+    """Goal steps without the nulls and empty fields that servers add."""
+    if not isinstance(steps, list):
+        return steps
+    return [
+        {key: str(v) if key == "id" else v for key, v in step.items() if v not in (None, "", [], {})}
+        if isinstance(step, dict)
+        else step
+        for step in steps
+    ]
 
 
 def note_of(said: dict[str, Any]) -> str:
@@ -153,4 +140,7 @@ def note_of(said: dict[str, Any]) -> str:
 
 def rest_of(scope: Scope) -> list[str]:
     """The steps that have not run, as a model is shown them."""
-    return [excerpt(record.step.stored(), 2000) for record in scope.open]
+    return [
+        record.step.text if record.step.id.isdecimal() else f"{record.step.id}: {record.step.text}"
+        for record in scope.open
+    ]

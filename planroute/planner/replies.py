@@ -1,44 +1,112 @@
-"""Replies that a model writes from the ledger, once a plan has run whole."""
+"""The reply that ends a turn: the plan's own, a model's from the results, or a plain one from the ledger."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
-from langchain_core.messages import AIMessage
+from langchain_core.messages import AIMessage, BaseMessage
 
 from planroute.audit.claims import claims_too_much
+from planroute.executor.links import lookup_in
 from planroute.executor.spec import AgentSpec
 from planroute.models import servers
-from planroute.models.account import account, history
+from planroute.models.account import account, caveats, departures, in_words
 from planroute.models.asking import Question, Role
+from planroute.models.history import history
+from planroute.models.prompting import render
 from planroute.models.response import ResponseFormat
+from planroute.planner.reading import read_message
+from planroute.planner.review import end_with
+from planroute.plans.references import formatted
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.scope import StepRecord
 from planroute.tools.schemas import mismatches, retyped
 
 
+def unfinished_reply(agent: AgentSpec, turn: Turn) -> str:
+    assert turn.journal.end
+    return turn.journal.end["answer"] or _without_model(agent, turn)
+
+
+async def completed_reply(agent: AgentSpec, turn: Turn) -> AIMessage:
+    journal = turn.journal
+    assert journal.end
+    scope, text, notes = journal.main, journal.end["answer"], caveats(journal, agent.changing_tools)
+    has_user = bool(journal.turn["task"]) or journal.turn["supplied"] is None
+    # A caller who supplies the reply expects no model call.
+    may_ask = has_user
+    if scope and scope.plan.answer is not None and (not text or scope.event["source"] != "model"):
+        text, may_ask = None, has_user and scope.event["source"] != "caller"
+        if not departures(journal):
+            with suppress(LookupError):
+                text = formatted(scope.plan.answer, lookup_in(journal, scope))
+    elif (
+        scope and scope.stop and text == scope.stop["text"] and any("declared" in each.call for each in journal.changes)
+    ):
+        # The program's reply was written for other arguments than the person's.
+        text, may_ask = None, has_user and scope.event["source"] != "caller"
+    if text is not None:
+        reply: AIMessage | None = AIMessage(text)
+    else:
+        reply = await written_reply(agent, turn, "reply", journal.real_steps, stream=not notes) if may_ask else None
+    if reply is None and not has_user:
+        return AIMessage(_without_model(agent, turn))
+    reply = reply or AIMessage(_without_model(agent, turn))
+    return AIMessage("\n".join([reply.text, "", *notes])) if notes else reply
+
+
+def _without_model(agent: AgentSpec, turn: Turn) -> str:
+    """A turn with no task has no end user, but a caller who ran a plan and wants to see its calls."""
+    journal = turn.journal
+    assert journal.end
+    if journal.turn["task"] or journal.turn["supplied"] is None:
+        return in_words(journal, agent.changing_tools, journal.end["status"])
+    return account(journal, journal.end["error"])
+
+
+def _prompt(
+    agent: AgentSpec, turn: Turn, role: Role, steps: Sequence[StepRecord], *, structured: bool
+) -> list[BaseMessage]:
+    values: dict[str, Any] = {"changed": bool(turn.journal.changes), "structured": structured}
+    if role == "reply" and not (agent.method.goals_only or agent.method.baseline):
+        return agent.prompter.transcript(turn, role, render("instruction", stage="reply", **values))
+    shown = agent.prompter.shown(turn, history(steps))
+    return agent.prompter.prompt(turn, "reply", attempts=role != "reply", history=shown, **values)
+
+
 async def written_reply(
     agent: AgentSpec, turn: Turn, role: Role, steps: Sequence[StepRecord], *, stream: bool = False
-) -> AIMessage:
-    prompt = agent.prompt(
-        turn, "reply", attempts=role != "reply", history=history(steps), changed=turn.journal.changes, structured=False
-    )
-    small = agent.models.needs_grammar(role)
+) -> AIMessage | None:
+    """None if the work is done and no reply can be had. To call that failed would invite the caller to do it again."""
+    prompt, small = _prompt(agent, turn, role, steps, structured=False), agent.models.needs_grammar(role)
     try:
-        reply = await agent.models.say(turn, Question(role, prompt, stream=stream and not small))
-        text = servers.text_of(reply)
-        # A small model tends to report the task in place of what was done.
-        if small and claims_too_much(text, turn.journal, (n for n, t in agent.tools.items() if t.effect != "read")):
-            return AIMessage(account(turn.journal))
-        if text:
-            return AIMessage(text, id=reply.id)
+        reply = await agent.models.say(turn, Question(role, prompt, stream=stream and not small, in_transcript=True))
     except Halt:
         if not steps:
             raise
-    if not steps:
+        return None
+    text = servers.text_of(reply)
+    if "<plan" in text:
+        return AIMessage(_without_plan(agent, turn, text))
+    if not text and not steps:
         raise Halt("failed", f"{role}: the model's reply was empty")
-    # The work is done. To call the turn failed would invite the caller to do it again.
-    return AIMessage(account(turn.journal))
+    # A small model tends to report the task in place of what was done.
+    if not text or (small and claims_too_much(text, turn.journal, agent.changing_tools)):
+        return None
+    return AIMessage(text, id=reply.id)
+
+
+def _without_plan(agent: AgentSpec, turn: Turn, text: str) -> str:
+    try:
+        draft = read_message(agent, turn, text)
+    except Faults:
+        draft = None
+    if draft and draft.decision == "finish" and draft.text:
+        return draft.text
+    if draft and draft.decision in ("ask", "fail"):
+        end_with(turn, draft)
+    raise Halt("failed", "the plan ended before the task was done")
 
 
 async def structured_reply(agent: AgentSpec, turn: Turn, wanted: ResponseFormat) -> Any:
@@ -50,9 +118,7 @@ async def structured_reply(agent: AgentSpec, turn: Turn, wanted: ResponseFormat)
         wanted.typed(value)
         return value
 
-    prompt = agent.prompt(
-        turn, "reply", history=history(turn.journal.real_steps), changed=turn.journal.changes, structured=True
-    )
+    prompt = _prompt(agent, turn, "reply", turn.journal.real_steps, structured=True)
     try:
         return await agent.models.ask(turn, Question("reply", prompt, wanted.schema), read)
     except Faults as error:

@@ -10,11 +10,17 @@ def next_mode(agent: AgentSpec, journal: Journal) -> Mode | None:
     assert journal.dispatch and journal.end
     if journal.end["status"] not in ("failed", "invalid") or journal.end.get("final"):
         return None
-    if len(journal.attempts) >= agent.limits.max_switches or agent.method.baseline:
+    if not may_switch(agent, journal):
         return None
+    return journal.dispatch["ranking"][0 if agent.method.retry else len(journal.attempts) + 1]
+
+
+def may_switch(agent: AgentSpec, journal: Journal) -> bool:
+    assert journal.dispatch
+    if len(journal.attempts) >= agent.limits.max_switches or agent.method.baseline:
+        return False
     # What became of a write in doubt is a person's word, and a new plan must not second-guess it.
     if any(record.result and "by" in record.result for record in journal.calls.values()):
-        return None
+        return False
     # A forced mode and a supplied plan have a ranking of one.
-    ranking, tried = journal.dispatch["ranking"], len(journal.attempts) + 1
-    return ranking[0 if agent.method.retry else tried] if tried < len(ranking) else None
+    return len(journal.attempts) + 1 < len(journal.dispatch["ranking"])

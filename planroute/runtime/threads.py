@@ -97,5 +97,9 @@ async def all_of(jobs: Iterable[Awaitable[T]]) -> list[T]:
     results = await asyncio.gather(*jobs, return_exceptions=True)
     errors = [result for result in results if isinstance(result, BaseException)]
     if errors:
-        raise min(errors, key=lambda error: getattr(error, "priority", 0))
+        raise most_urgent(errors)
     return [result for result in results if not isinstance(result, BaseException)]
+
+
+def most_urgent(errors: Iterable[BaseException]) -> BaseException:
+    return min(errors, key=lambda error: getattr(error, "priority", 0))

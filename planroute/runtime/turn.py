@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from time import time
 from typing import Any, Literal, NoReturn, TypeVar
@@ -60,6 +61,8 @@ class Invocation:
     """Calls whose intent this invocation stored. Any other intent was left by a crash."""
     memo: dict[Any, Any] = field(default_factory=dict)
     """What can be worked out from the journal, but would be slow to at every step."""
+    resources: ExitStack = field(default_factory=ExitStack)
+    """Closed when the run ends or asks a person."""
     namespace: str | None = None
     """The checkpoint namespace of the top graph."""
     first_step: tuple[str, int] | None = None

@@ -10,7 +10,9 @@ from typing_extensions import TypedDict
 
 from planroute.state.plan import Baseline, Mode
 
-LEDGER_VERSION = 1
+LEDGER_VERSION = 2
+INHERITED = "unfinished"
+"""The key and the plan of a write that an unfinished turn left in doubt."""
 
 Status = Literal["completed", "failed", "invalid", "exhausted", "rejected", "needs_input", "running"]
 ChosenBy = Literal["model", "router", "caller", "default", "switch"]
@@ -80,6 +82,41 @@ class DispatchEvent(_Event):
     reason: str
 
 
+class MayChangeEvent(_Event):
+    """The turn may change things with these tools too. Before the first such event, or with null, it may with all."""
+
+    type: Literal["may_change"]
+    tools: list[str] | None
+
+
+class MessageEvent(_Event):
+    """A message of the transcript. The results that go with an `instruction` are those since the message before."""
+
+    type: Literal["message"]
+    kind: Literal["context", "planner", "instruction"]
+    text: str
+    candidate: NotRequired[int]
+
+
+class SummaryEvent(_Event):
+    """From here on, prompts show this text in place of the thread's messages before the one with the id `until`."""
+
+    type: Literal["summary"]
+    text: str
+    until: str
+
+
+class CutEvent(_Event):
+    """A model was shown only the start of a value."""
+
+    type: Literal["cut"]
+    key: str
+    shown: int
+    characters: int
+    variable: NotRequired[str]
+    """The variable that holds all of it."""
+
+
 class ModelEvent(_Event):
     type: Literal["model"]
     role: str
@@ -116,6 +153,35 @@ class PlanEvent(_Event):
     source: Literal["model", "caller", "person", "candidate"]
     plan: dict[str, Any]
     candidate: NotRequired[int]
+    doubtful: NotRequired[bool]
+    """Its model is not to be trusted with such changes, so each waits for a person."""
+
+
+class Variable(TypedDict, total=False):
+    """A program's variable. With none of the keys, it holds something that cannot be kept."""
+
+    value: Any
+    tagged: Any
+    """The value with tags for what JSON lacks, such as sets and dates."""
+    call: str
+    """The key of the call whose result it holds."""
+
+
+class StopEvent(_Event):
+    """A program has stopped. At a `check` it waits for a model to read what its changes answered."""
+
+    type: Literal["stop"]
+    plan: str
+    how: Literal["reply", "ask", "fail", "end", "error", "check"]
+    text: str
+    at_step: int
+    """The index of the step in hand."""
+    printed: list[str]
+    variables: dict[str, Variable]
+    """Those that it has changed."""
+    unread: NotRequired[bool]
+    """A change answered in text that neither the program has tested nor a model has read."""
+    candidate: NotRequired[int]
 
 
 class OutlineEvent(_Event):
@@ -151,7 +217,7 @@ class CallEvent(_Placed):
     args: dict[str, Any]
     effect: Effect
     edition: NotRequired[int]
-    """On a write: the number of revisions and dispatches before its step was planned."""
+    """On a write: its plan's generation, the number of revisions and dispatches before its step was planned."""
     same_as: NotRequired[list[str]]
     """On a write: the fingerprints by which a later plan's equal write is known."""
     declared: NotRequired[dict[str, Any]]
@@ -329,10 +395,15 @@ Event = (
     | ResumeEvent
     | UnfinishedEvent
     | DispatchEvent
+    | MayChangeEvent
+    | MessageEvent
+    | SummaryEvent
+    | CutEvent
     | ModelEvent
     | OutageEvent
     | FaultsEvent
     | PlanEvent
+    | StopEvent
     | OutlineEvent
     | GoalEvent
     | RoundEvent

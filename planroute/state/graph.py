@@ -9,7 +9,8 @@ from langgraph.graph.message import _messages_delta_reducer
 from langgraph.types import Overwrite
 from typing_extensions import TypedDict
 
-from planroute.state.events import DispatchEvent, Status
+from planroute.state.events import Status
+from planroute.state.journal import Journal
 from planroute.state.plan import Baseline, Mode
 
 Json = dict[str, Any]
@@ -28,9 +29,13 @@ class Dispatch(TypedDict):
     reason: str
     status: Status
     error: str | None
+    may_change: NotRequired[list[str] | None]
+    """The tools with which the turn may change things unasked. Null allows all."""
 
 
-def dispatch_entry(event: DispatchEvent, status: Status, error: str | None) -> Dispatch:
+def dispatch_entry(journal: Journal, status: Status = "running", error: str | None = None) -> Dispatch:
+    event = journal.dispatch
+    assert event
     return Dispatch(
         id=event["id"],
         mode=event["mode"],
@@ -39,6 +44,7 @@ def dispatch_entry(event: DispatchEvent, status: Status, error: str | None) -> D
         reason=event["reason"],
         status=status,
         error=error,
+        may_change=None if journal.may_change is None else sorted(journal.may_change),
     )
 
 
@@ -86,7 +92,7 @@ class AgentInput(Conversation):
     """The optional keys hold for one turn."""
 
     mode: NotRequired[Annotated[Mode | None, EphemeralValue]]
-    plan: NotRequired[Annotated[Json | None, EphemeralValue]]
+    plan: NotRequired[Annotated[str | Json | None, EphemeralValue]]
     inputs: NotRequired[Annotated[Json | None, EphemeralValue]]
     timezone: NotRequired[Annotated[str | None, EphemeralValue]]
 
@@ -97,6 +103,8 @@ class AgentOutput(Conversation):
     error: str | None
     outputs: Annotated[Json, DeltaChannel(_latest)]
     """An ordinary channel would store them twice, as a write and in the checkpoint, and again with the next input."""
+    changes: list[Json]
+    """The turn's calls that were not reads."""
     dispatches: Annotated[list[Dispatch], DeltaChannel(_append_or_close, snapshot_frequency=_SNAPSHOT_EVERY)]
     ledger: Ledger
     report: Json | None

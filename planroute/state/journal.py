@@ -7,8 +7,10 @@ from typing import Any
 
 from planroute.state import events as ev
 from planroute.state.errors import SetupError
-from planroute.state.plan import Baseline, Mode, Plan, Split
+from planroute.state.plan import Baseline, Mode, Plan, Split, Statement, stored_plan
 from planroute.state.scope import CallRecord, Scope, StepRecord, changes_among
+from planroute.state.values import decoded
+from planroute.state.variables import json_of
 
 
 @dataclass
@@ -22,7 +24,7 @@ class Spent:
 
 
 @dataclass
-class Attempt:
+class EndedDispatch:
     """A dispatch of this turn that gave way to another."""
 
     mode: Mode | Baseline
@@ -44,13 +46,22 @@ class Journal:
         """Those that have no answer yet."""
         self.unfinished: list[Journal] = []
         self.dispatch: ev.DispatchEvent | None = None
-        self.attempts: list[Attempt] = []
+        self.attempts: list[EndedDispatch] = []
+        self.may_change: set[str] | None = None
+        """The tools with which the turn may change things unasked. None allows all."""
+        self._may_change_all = False
+        self.messages: list[ev.MessageEvent] = []
+        """The transcript's, without the candidates'."""
+        self.summary: ev.SummaryEvent | None = None
+        self.unused_plan: str | None = None
+        """A planner's last message, until a mode takes its plan."""
+        self._variables: dict[str, ev.Variable] = {}
         self._keyed: dict[tuple[str, str], ev.Event] = {}
         self._steps: dict[str, tuple[Scope, StepRecord]] = {}
         self._writes: dict[str, list[tuple[int, ev.ResultEvent]]] = {}
         self._reused: Counter[tuple[str, int, int | None]] = Counter()
         self._plans: Counter[str] = Counter()
-        self._edition = 0
+        self._generation = 0
         self._start_dispatch()
         for event in events:
             self.add(event)
@@ -65,6 +76,7 @@ class Journal:
         self.rubric: list[ev.Criterion] = []
         self.candidates: dict[int, ev.CandidateEvent] = {}
         self.winner: int | None = None
+        self._rival_variables: dict[int, dict[str, ev.Variable]] = {}
         self.end: ev.EndEvent | None = None
 
     @property
@@ -86,13 +98,23 @@ class Journal:
         return [r for scope, r in self._planned if r.end and (scope is main or "candidate" not in scope.event)]
 
     @property
+    def variables(self) -> dict[str, ev.Variable]:
+        """What this turn's programs have set, and the results of its other steps. An empty one is gone."""
+        rival = self.main.event.get("candidate") if self.main else None
+        return self._variables | self._rival_variables.get(rival or 0, {})
+
+    @property
     def outputs(self) -> dict[str, Any]:
-        """The results by step id. One from before a switch has its mode in front if the id came up again."""
-        outputs = {record.place["step"]: record.value for record in self._dispatch_steps() if record.status == "done"}
+        """The results by step id, and programs' variables. A result from before a switch has its mode in front
+        if the id came up again."""
+        outputs = _results(self._dispatch_steps())
         for attempt in reversed(self.attempts):
-            done = {record.place["step"]: record.value for record in attempt.steps if record.status == "done"}
+            done = _results(attempt.steps)
             outputs = {f"{attempt.mode}/{name}" if name in outputs else name: v for name, v in done.items()} | outputs
-        return outputs
+        set_by_programs = {name for event in self.events if event["type"] == "stop" for name in event["variables"]}
+        return outputs | {
+            name: json_of(each) for name, each in self.variables.items() if each and name in set_by_programs
+        }
 
     @property
     def changes(self) -> list[CallRecord]:
@@ -116,13 +138,19 @@ class Journal:
         """The step that made a call. One inherited from an unfinished turn has none."""
         return self._steps.get(step_key(call))
 
+    def step_calls(self, place: ev.Place) -> list[CallRecord]:
+        """The calls of a step that were made within a place in it."""
+        return [
+            each for each in self._steps[step_key(place)][1].calls if each.call["key"].startswith(f"{place['key']}:")
+        ]
+
     def next_plan_id(self, scope: str) -> str:
         return f"{scope}#{self._plans[scope] + 1}"
 
-    def earlier_write(self, fingerprint: str, edition: int, candidate: int | None) -> ev.ResultEvent | None:
-        """The result of this very write from before the given edition. Each stands in once for each edition."""
-        made = [result for when, result in self._writes.get(fingerprint, ()) if when < edition]
-        return next(iter(made[self._reused[fingerprint, edition, candidate] :]), None)
+    def earlier_write(self, fingerprint: str, generation: int, candidate: int | None) -> ev.ResultEvent | None:
+        """The result of this very write from before the given generation. Each stands in once for each generation."""
+        made = [result for when, result in self._writes.get(fingerprint, ()) if when < generation]
+        return next(iter(made[self._reused[fingerprint, generation, candidate] :]), None)
 
     def add(self, event: ev.Event) -> None:
         self.events.append(event)
@@ -143,16 +171,33 @@ class Journal:
                     self._writes.setdefault(fingerprint, []).extend((0, result) for _, result in made)
             case "dispatch":
                 if self.dispatch and self.end:
-                    self.attempts.append(Attempt(self.dispatch["mode"], self.end["error"], self._dispatch_steps()))
+                    self.attempts.append(
+                        EndedDispatch(self.dispatch["mode"], self.end["error"], self._dispatch_steps())
+                    )
+                self._variables = self.variables
                 self._start_dispatch()
                 self.dispatch = event
-                self._edition += 1
+                self._generation += 1
             case "model":
                 self.spent.model_calls += 1
                 self.spent.input_tokens += event["input_tokens"]
                 self.spent.output_tokens += event["output_tokens"]
             case "plan":
                 self._add_plan(event)
+            case "may_change":
+                self._may_change_all |= event["tools"] is None
+                self.may_change = None if self._may_change_all else {*(self.may_change or ()), *(event["tools"] or ())}
+            case "message" if "candidate" not in event:
+                self.messages.append(event)
+                self.unused_plan = event["text"] if event["kind"] == "planner" else None
+            case "faults":
+                self.unused_plan = None
+            case "summary":
+                self.summary = event
+            case "cut" if "variable" in event and event["key"] in self.calls:
+                self._variables.setdefault(event["variable"], self._resolved(ev.Variable(call=event["key"])))
+            case "stop":
+                self._stop(event)
             case "outline":
                 self.outline = event["plan"]
             case "call":
@@ -168,7 +213,10 @@ class Journal:
             case "decision":
                 del self.questions[event["key"]]
             case "review":
-                self.reviewed = len(self.scopes[""].ended)
+                assert self.main
+                self.reviewed = len(self.main.ended)
+                if event["decision"] == "continue":
+                    self.main.go_on()
             case "approaches":
                 self.approaches = event["approaches"]
             case "rubric":
@@ -184,17 +232,18 @@ class Journal:
 
     def _add_plan(self, event: ev.PlanEvent) -> None:
         name = event["scope"]
-        plan = self.plan_kind.model_validate(event["plan"])
+        plan = stored_plan(event["plan"], self.plan_kind)
         self._plans[name] += 1
         if scope := self.scopes.get(name):
-            self._edition += 1
+            self._generation += 1
             self.spent.replans += event["source"] == "model"
             # A subgoal that comes back under its old id is split afresh.
             stale = tuple(f"{scope.path(step.id)}/" for step in plan.steps)
             self.scopes = {path: s for path, s in self.scopes.items() if not f"{path}/".startswith(stale)}
         else:
             scope = self.scopes[name] = Scope(name, event, plan)
-        scope.revise(event, plan, self._edition)
+        scope.revise(event, plan, self._generation)
+        scope.variables, self.unused_plan = dict(self._variables), None
         self._planned += [(scope, record) for record in scope.steps]
         self._steps.update((record.place["key"], (scope, record)) for record in scope.steps)
 
@@ -217,6 +266,31 @@ class Journal:
         source = (self.calls[event["call"]].result if "call" in event else None) or event
         record.end, record.value, record.shown = event, source.get("value"), source.get("shown")
         scope.close(record)
+        if event["status"] == "done" and event["step"].isidentifier() and record.shown is None:
+            self._variables_of(event)[event["step"]] = ev.Variable(value=decoded(record.value))
+
+    def _stop(self, event: ev.StopEvent) -> None:
+        self.scopes[event["plan"].rpartition("#")[0]].stop = event
+        self._variables_of(event).update({name: self._resolved(each) for name, each in event["variables"].items()})
+
+    def _variables_of(self, event: ev.StepEvent | ev.StopEvent) -> dict[str, ev.Variable]:
+        return self._rival_variables.setdefault(event["candidate"], {}) if "candidate" in event else self._variables
+
+    def _resolved(self, variable: ev.Variable) -> ev.Variable:
+        if "call" not in variable:
+            return variable
+        result = self.calls[variable["call"]].result
+        return ev.Variable(value=decoded(result.get("value") if result else None))
+
+
+def _results(records: Iterable[StepRecord]) -> dict[str, Any]:
+    """A statement has a result only if it is a call and nothing else."""
+    done = (record for record in records if record.end and record.status == "done")
+    return {
+        record.place["step"]: record.value
+        for record in done
+        if not isinstance(record.step, Statement) or "call" in (record.end or ())
+    }
 
 
 def candidate_scope(number: int) -> str:

@@ -21,7 +21,7 @@ class Limits:
     """Input and output tokens as the model reports them. Checked before each model call."""
     max_seconds: float = 3600
     """Running time, without pauses. Checked before each call."""
-    max_replans: int = 5
+    max_replans: int = 12
     """Revisions of a plan by a model."""
     max_switches: int = 1
     """Times that a declared mode which has failed gives way to the next in the ranking."""
@@ -43,6 +43,12 @@ class Limits:
     """One model call, with its client's retries."""
     max_result_bytes: int = 16_000_000
     """One tool result, as JSON."""
+    max_prompt_tokens: int = 100_000
+    """One prompt, or less if the model's profile says so. Old turns are summarised to stay within it."""
+    max_program_seconds: float = 10
+    """The time that one program spends in its own code, without its calls."""
+    max_program_bytes: int = 500_000_000
+    """The memory of one program."""
 
     def __post_init__(self) -> None:
         for field in fields(self):

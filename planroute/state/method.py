@@ -10,6 +10,10 @@ from planroute.state.plan import BASELINES, Baseline
 class Method:
     baseline: Baseline | None = None
     """A flat tool loop in place of the router and its modes."""
+    separate_declaration: bool = False
+    """The declaration is a model call of its own, which ranks all four modes and plans nothing."""
+    unattended: bool = False
+    """No person can be asked, so neither `may_change` nor a small model's limits hold a change back."""
     goals_only: bool = False
     """Plans hold goal steps in plain words, and no call steps."""
     max_branches: int | None = None

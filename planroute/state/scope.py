@@ -3,12 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
-from planroute.state.events import CallEvent, Place, PlanEvent, ResultEvent, StepEvent
-from planroute.state.plan import Plan, Step
-from planroute.state.values import as_text
+from planroute.state.events import CallEvent, Place, PlanEvent, ResultEvent, StepEvent, StopEvent, Variable
+from planroute.state.plan import Plan, Statement, Step
 
 
 @dataclass
@@ -42,7 +40,7 @@ class StepRecord:
 
     step: Step
     place: Place
-    edition: int
+    generation: int
     """Revisions and dispatches before the step was first planned. It tells a replan's writes from a plan's."""
     calls: list[CallRecord] = field(default_factory=list)
     end: StepEvent | None = None
@@ -52,11 +50,6 @@ class StepRecord:
     @property
     def status(self) -> str:
         return self.end["status"] if self.end else "open"
-
-    @cached_property
-    def text(self) -> str:
-        """What models see of a finished step's result. Kept, as each later prompt shows it again."""
-        return as_text(self.value if self.shown is None else self.shown)
 
 
 @dataclass
@@ -74,6 +67,12 @@ class Scope:
     """Done and skipped steps, by id."""
     failure: StepRecord | None = None
     """The first step of the latest revision to fail."""
+    variables: dict[str, Variable] = field(default_factory=dict)
+    """The turn's variables when the latest revision was adopted."""
+    stop: StopEvent | None = None
+    """Where the latest revision's program has stopped, unless a model has told it to go on."""
+    checked: set[int] = field(default_factory=set)
+    """The steps at which a model has done so."""
     _cursor: int = 0
 
     @property
@@ -105,17 +104,18 @@ class Scope:
     def path(self, step_id: str) -> str:
         return f"{self.name}/{step_id}" if self.name and "candidate" not in self.event else step_id
 
-    def revise(self, event: PlanEvent, plan: Plan, edition: int) -> None:
+    def revise(self, event: PlanEvent, plan: Plan, generation: int) -> None:
         before = {record.step.id: record for record in self.open}
         if event["source"] == "model":
             self.dropped += self._left_out(plan)
         self.event, self.plan, self.steps, self.failure, self._cursor = event, plan, [], None, 0
+        self.stop, self.checked = None, set()
         for step in plan.steps:
             place = Place(key=f"{event['id']}:{step.id}", plan=event["id"], step=self.path(step.id))
             if "candidate" in event:
                 place["candidate"] = event["candidate"]
             old = before.get(step.id)
-            self.steps.append(StepRecord(step, place, old.edition if old and old.step == step else edition))
+            self.steps.append(StepRecord(step, place, old.generation if old and old.step == step else generation))
 
     def _left_out(self, revision: Plan) -> list[StepRecord]:
         """The failed and open steps in whose place a revision has no step with the same tool."""
@@ -127,11 +127,21 @@ class Scope:
         left_out = []
         for record in changed:
             needed = Counter([record.step.tool] if record.step.tool else record.step.tools)
-            if needed <= spare:
+            if isinstance(record.step, Statement):
+                # One loop may take the place of several statements.
+                if needed.keys() - spare.keys():
+                    left_out.append(record)
+            elif needed <= spare:
                 spare -= needed
             else:
                 left_out.append(record)
         return left_out
+
+    def go_on(self) -> None:
+        """A model has read what the program's changes answered."""
+        if self.stop and self.stop["how"] == "check":
+            self.checked.add(self.stop["at_step"])
+            self.stop = None
 
     def close(self, record: StepRecord) -> None:
         self.ended.append(record)

@@ -29,7 +29,7 @@ def object_schema(title: str = "", /, optional: Collection[str] = (), **properti
 
 def to_json(value: object, max_bytes: int | None = None) -> Any:
     """Copy a value as JSON that any checkpointer can store. Raises ValueError if there is none."""
-    raw = pydantic_core.to_json(value, fallback=str, inf_nan_mode="strings")
+    raw = pydantic_core.to_json(value, fallback=_as_data, inf_nan_mode="strings")
     if max_bytes is not None and len(raw) > max_bytes:
         raise ValueError(f"it has {len(raw):,} bytes, and the limit is {max_bytes:,}")
     copy = _STORABLE.decode(raw.decode())
@@ -75,10 +75,24 @@ def excerpt(value: Any, limit: int = 200) -> str:
     return text if len(text) <= limit else f"{text[:limit]}… [cut: {len(text) - limit:,} more characters]"
 
 
+def shape_of(value: Any, depth: int = 3) -> str:
+    """What a value is like, in few characters: `[{id, total} x 12]`."""
+    if isinstance(value, list):
+        return f"[{shape_of(value[0], depth - 1)} x {len(value)}]" if value and depth else f"a list of {len(value)}"
+    if isinstance(value, dict):
+        return f"{{{excerpt(', '.join(value), 200)}}}"
+    return excerpt(_READABLE.encode(value), 60)
+
+
 def call_text(tool: str, args: dict[str, Any], limit: int = 200) -> str:
     """A call as people read it: `refund(order_id=7)`."""
     shown = (f"{name}={excerpt(_READABLE.encode(arg), limit)}" for name, arg in args.items())
     return f"{tool}({', '.join(shown)})"
+
+
+def _as_data(value: Any) -> Any:
+    # numpy's arrays and numbers, without importing it.
+    return value.tolist() if hasattr(value, "tolist") else str(value)
 
 
 def _storable_int(digits: str) -> int | str:

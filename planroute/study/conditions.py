@@ -63,6 +63,8 @@ class Budgets:
         method = replace(
             self.method,
             seed=seed,
+            separate_declaration=True,
+            unattended=True,
             baseline=next((name for name in BASELINES if name == condition), None),
             retry=condition == "retry",
             judge_failures=self.method.judge_failures or condition == "react_judged",

@@ -8,11 +8,10 @@ from typing import Any, Literal
 
 from planroute.audit import audit, judge
 from planroute.graphs.create import create_plan_agent
-from planroute.models.account import account, departures
+from planroute.models.account import NO_REPLY, NOTE
 from planroute.models.scripted import ScriptedModel
 from planroute.runtime.secrets import error_text
 from planroute.state.errors import SetupError
-from planroute.state.journal import Journal
 from planroute.state.plan import MODES, Mode
 from planroute.state.router import Router
 from planroute.state.values import excerpt, to_json
@@ -125,14 +124,12 @@ def _run(setup: Setup, episode: Episode, world: World) -> Json | None:
 
 
 def _answer(out: Json) -> str:
-    """What the agent gave as its answer. The plain account of a run quotes results, and could pass by chance."""
+    """What the agent gave as its answer, without the words that planroute adds."""
     if out.get("status") != "completed":
         return ""
-    journal = Journal(out["ledger"])
-    if out["answer"] == account(journal) and journal.turn["supplied"] is None:
+    if out["answer"].startswith(NO_REPLY):
         return ""
-    notes = departures(journal)
-    return "\n".join(line for line in out["answer"].split("\n") if line not in notes).strip()
+    return "\n".join(line for line in out["answer"].split("\n") if not line.startswith(NOTE)).strip()
 
 
 def _row(setup: Setup, episode: Episode, out: Json, verdict: Verdict | None) -> Json:

@@ -1,13 +1,14 @@
-"""Pure tools that every plan may use, since a reference evaluates nothing."""
+"""Pure tools for plan files, since a reference evaluates nothing. A program has Python for these."""
 
 import operator
 from collections.abc import Callable, Iterable
 from datetime import datetime, time, timedelta
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from functools import reduce
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from langgraph.prebuilt import ToolRuntime
+from pydantic import WithJsonSchema
 from typing_extensions import TypedDict
 
 from planroute.state.plan import zone
@@ -24,20 +25,25 @@ _OPERATIONS: dict[str, Callable[[Decimal, Decimal], Decimal]] = {
 }
 
 
+# An integer must not pass through a float, which would round it.
+_Number = Annotated[int | float, WithJsonSchema({"type": "number"})]
+
+
 class Window(TypedDict):
     start: str
     end: str
 
 
 @read_only
-def calculate(op: Literal["add", "subtract", "multiply", "divide", "min", "max"], values: list[float]) -> float:
+def calculate(op: Literal["add", "subtract", "multiply", "divide", "min", "max"], values: list[_Number]) -> float:
     """Arithmetic, from left to right."""
     if not values:
         if op == "add":
             return 0
         raise ValueError(f"{op} needs at least one value")
     # In decimals, so that 0.1 + 0.2 is an amount of money.
-    total = reduce(_OPERATIONS[op], (Decimal(str(value)) for value in values))
+    with localcontext(prec=200):
+        total = reduce(_OPERATIONS[op], (Decimal(str(value)) for value in values))
     return int(total) if total == total.to_integral_value() else float(total)
 
 

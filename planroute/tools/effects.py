@@ -8,6 +8,7 @@ from langchain_core.tools import BaseTool, InjectedToolCallId, tool
 
 from planroute.state.errors import SetupError
 from planroute.state.events import Effect
+from planroute.tools.failures import FailureRule
 
 ToolLike = BaseTool | Callable[..., Any]
 
@@ -30,6 +31,11 @@ def repeatable(tool: ToolLike) -> BaseTool:
     return _marked(tool, "repeatableHint")
 
 
+def fails_when(rule: FailureRule) -> Callable[[ToolLike], BaseTool]:
+    """Give a tool its own rule for which of its results report a failure, in place of the usual one."""
+    return lambda tool: _marked(tool, "failsWhen", rule)
+
+
 def as_tool(source: ToolLike) -> BaseTool:
     if isinstance(source, BaseTool):
         return source
@@ -46,7 +52,7 @@ def effect_of(tool: BaseTool) -> Effect:
     return "idempotent" if own.get("idempotentHint", mcp.get("idempotent_hint")) is True else "write"
 
 
-def _marked(source: ToolLike, hint: str) -> BaseTool:
+def _marked(source: ToolLike, hint: str, value: Any = True) -> BaseTool:
     marked = as_tool(source)
-    marked.metadata = {**(marked.metadata or {}), hint: True}
+    marked.metadata = {**(marked.metadata or {}), hint: value}
     return marked

@@ -15,13 +15,16 @@ from pydantic.json_schema import GenerateJsonSchema
 from planroute.runtime.secrets import error_text
 from planroute.state.annotations import portable
 from planroute.state.errors import SetupError
-from planroute.state.values import Schema, canonical, object_schema
+from planroute.state.values import Schema, canonical, decoded, object_schema
 from planroute.tools.effects import ToolLike, as_tool, effect_of
+from planroute.tools.failures import reports_failure
 from planroute.tools.invoker import Invoker
 from planroute.tools.schemas import Mismatch, closed, fields_text, mismatch, mismatches, type_text
 
 # The name under which a worker ends its step.
 END_STEP = "end_step"
+# And the one under which it runs a program.
+RUN_PLAN = "run_plan"
 
 
 class _ResultSchema(GenerateJsonSchema):
@@ -82,6 +85,10 @@ class Tool:
         effect = "reads" if self.effect == "read" else "CHANGES things"
         about = " ".join(self.base.description.split())
         return f"{self.name}({fields_text(self.parameters)}) -> {type_text(self.result)}  # {effect}. {about}"
+
+    def reports_failure(self, value: Any) -> bool:
+        own = (self.base.metadata or {}).get("failsWhen")
+        return bool(own(decoded(value))) if own else reports_failure(value, self.result)
 
     def misfits(self, args: dict[str, Any]) -> list[Mismatch]:
         """Where real arguments depart from the parameters."""

@@ -9,6 +9,7 @@ from planroute.audit.trace import Evidence, Step
 from planroute.plans.references import resolve
 from planroute.state import events as ev
 from planroute.state.journal import Journal
+from planroute.state.plan import Statement
 from planroute.state.scope import Scope, StepRecord
 from planroute.state.values import decoded, excerpt, parsed
 
@@ -54,6 +55,8 @@ class Witness:
     def _was_not_due(self, events: list[Any]) -> bool:
         """The plan itself said so, by `when` or with no item. A worker's "not needed" is no such excuse."""
         record = self.record
+        if isinstance(record.step, Statement):
+            return record.status in ("done", "skipped") and all(event["type"] == "step" for event in events)
         idle = record.status == "skipped" or (record.status == "done" and self._items == [])
         return idle and all(event["type"] == "step" for event in events)
 

@@ -15,7 +15,7 @@ from planroute.plans.references import references
 from planroute.state import events as ev
 from planroute.state.errors import SetupError
 from planroute.state.journal import Journal, step_key
-from planroute.state.plan import BASELINES, Plan, Subgoal
+from planroute.state.plan import BASELINES, Subgoal, stored_plan
 from planroute.state.plan import Step as PlanStep
 from planroute.state.scope import Scope, StepRecord
 
@@ -95,7 +95,7 @@ def _outline(journal: Journal) -> Step | None:
     """A baseline's plan is what its loop was shown, if anything. Which call served which step is for the rules."""
     if not journal.dispatch or journal.dispatch["mode"] not in BASELINES:
         return None
-    steps = Plan.model_validate(journal.outline).steps if journal.outline else []
+    steps = stored_plan(journal.outline).steps if journal.outline else []
     return Step(parts=[_declared(step, step.id) for step in steps])
 
 

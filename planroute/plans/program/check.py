@@ -89,9 +89,10 @@ class Checker:
             case ast.Name(name, ast.Load()) if not name.startswith(PREFIX):
                 if name not in self._names:
                     yield f"there is no tool or variable {excerpt(name, 64)!r}{suggestion(name, self._names)}"
-                elif id(node) not in self._direct and name not in self._values:
-                    if reach.calls_out(name) or name in ENDINGS:
-                        yield f"{name} can only be called by its name, so that the check sees each call"
+                elif id(node) in self._direct or name in self._values:
+                    pass
+                elif reach.calls_out(name) or name in ENDINGS:
+                    yield f"{name} can only be called by its name, so that the check sees each call"
             case ast.FunctionDef(name):
                 if name in reach.tools or name in OWN_NAMES:
                     yield f"a function cannot be named {name}: a plan has that already"

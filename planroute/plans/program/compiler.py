@@ -162,7 +162,7 @@ def _opening(index: int, *, changes: bool) -> ast.stmt:
 
 def _site(call: ast.Call, reach: Reach, tested: dict[int, int]) -> Site:
     tool = reach.tools.get(str(called_name(call)))
-    return Site(tool and tool.name, [] if tool else reach.goal_tools(call) or [], tested.get(id(call)))
+    return Site(tool.name if tool else None, [] if tool else reach.goal_tools(call) or [], tested.get(id(call)))
 
 
 def _module(body: list[ast.stmt], variables: list[str], reads: list[str]) -> ast.Module:

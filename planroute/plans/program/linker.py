@@ -6,6 +6,10 @@ from importlib import resources
 
 from planroute.plans.program.trees import PREFIX
 
+HOST = f"{PREFIX}host"
+REPORT = f"{PREFIX}report()"
+"""Gives the state of a program that has raised."""
+
 
 def _definitions(file: str) -> Iterator[tuple[str, ast.stmt]]:
     for node in ast.parse(resources.files(__package__).joinpath(file).read_text(encoding="utf-8")).body:
@@ -32,6 +36,7 @@ def _parts() -> dict[str, tuple[str, set[str]]]:
         if isinstance(definition, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
             definition.name = PREFIX + name
         parts[PREFIX + name] = ast.unparse(definition), {use.id for use in uses}
+    del parts[HOST]
     return parts
 
 

@@ -7,13 +7,22 @@ from planroute.plans.program.linker import has_part
 from planroute.plans.program.trees import PREFIX, load, names_bound_by, top_level_variables
 
 MODULES = frozenset(
-    ["base64", "bisect", "collections", "copy", "csv", "datetime", "decimal", "fnmatch", "functools", "hashlib", "itertools", "json", "math", "random", "re", "statistics", "time", "typing", "unicodedata"]
+    """
+    base64 bisect collections copy csv datetime decimal fnmatch functools hashlib itertools json math random re
+    statistics time typing unicodedata
+    """.split()
 )
 STAND_IN_MODULES = frozenset(("calendar", "heapq", "io", "operator", "string"))
 """Of these there is only what `stand_ins.py` has."""
 
 BUILTINS = frozenset(
-    ["abs", "all", "any", "bin", "bool", "bytes", "chr", "complex", "dict", "divmod", "enumerate", "filter", "float", "format", "frozenset", "getattr", "hasattr", "hash", "hex", "int", "isinstance", "iter", "len", "list", "map", "max", "min", "next", "oct", "ord", "pow", "range", "repr", "reversed", "round", "set", "slice", "sorted", "str", "sum", "tuple", "type", "zip", "ArithmeticError", "AssertionError", "AttributeError", "BaseException", "Exception", "IndexError", "KeyError", "LookupError", "NameError", "NotImplementedError", "OSError", "OverflowError", "RuntimeError", "StopIteration", "TimeoutError", "TypeError", "ValueError", "ZeroDivisionError"]
+    """
+    abs all any bin bool bytes chr complex dict divmod enumerate filter float format frozenset getattr hasattr hash
+    hex int isinstance iter len list map max min next oct ord pow range repr reversed round set slice sorted str sum
+    tuple type zip ArithmeticError AssertionError AttributeError BaseException Exception IndexError KeyError
+    LookupError NameError NotImplementedError OSError OverflowError RuntimeError StopIteration TimeoutError
+    TypeError ValueError ZeroDivisionError
+    """.split()
 )
 
 _READY = {

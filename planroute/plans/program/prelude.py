@@ -1,6 +1,6 @@
 """What a compiled program calls. This file runs inside the sandbox, where its names get the compiler's prefix.
 
-It can use only what the sandbox has. `host` is the one way out: see `executor/program.py` for the other side.
+It can use only what the sandbox has. `host` is the one way out: see `executor/interpreter.py` for the other side.
 """
 
 import asyncio
@@ -10,12 +10,14 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
-host: Callable[..., Any]
-
 state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict}
 
 # The sandbox cannot subclass Exception. No program catches this one for another reason.
 ToolError = binascii.Incomplete
+
+
+def host(*request: Any) -> Any:
+    """Left out when the program is linked: the sandbox hands a call of an unknown function to its host."""
 
 
 def begin_step(step: int) -> None:
@@ -134,8 +136,11 @@ def numbered(items: Iterable[Any]) -> Iterator[tuple[int, Any]]:
 class Search:
     """Ends a comprehension where `any`, `all` or `next` would stop reading a generator."""
 
-    def __init__(self, kind: str, items: Iterable[Any]) -> None:
-        self.kind, self.first, self.found = kind, items, False
+    def __init__(self, kind: str, items: Iterable[Any], *default: Any) -> None:
+        self.kind, self.first, self.default, self.found = kind, items, default, False
+
+    def result(self, values: list[Any]) -> Any:
+        return next(iter(values), *self.default) if self.kind == "next" else self.found == (self.kind == "any")
 
     def over(self, items: Iterable[Any]) -> "Until":
         return Until(self, iter(items))

@@ -15,7 +15,11 @@ GOAL = "goal"
 
 # Methods that change their object, or draw from a shared stream.
 _CHANGING_METHODS = frozenset(
-    ["add", "append", "appendleft", "clear", "difference_update", "discard", "extend", "extendleft", "insert", "insort", "intersection_update", "pop", "popitem", "popleft", "remove", "reverse", "rotate", "setdefault", "sort", "subtract", "update", "write", "writerow", "writerows", "writeheader", "choice", "choices", "randint", "random", "randrange", "sample", "seed", "shuffle", "uniform"]
+    """
+    add append appendleft clear difference_update discard extend extendleft insert insort intersection_update pop
+    popitem popleft remove reverse rotate setdefault sort subtract update write writerow writerows writeheader
+    choice choices randint random randrange sample seed shuffle sleep uniform
+    """.split()
 )
 
 

@@ -17,7 +17,7 @@ from planroute.plans.program.trees import (
     PREFIX,
     assign,
     called_name,
-    each,
+    clause,
     function,
     load,
     names_bound_by,
@@ -192,9 +192,7 @@ class Rewriter(ast.NodeTransformer):
         if name in ENDINGS:
             return runtime("end", ast.Constant(name), self.visit([*node.args, *(k.value for k in node.keywords)][0]))
         if name in ("any", "all", "next") and node.args and isinstance(node.args[0], ast.GeneratorExp):
-            found = runtime("as_iterator", self._search(name, node.args[0]))
-            node.args = [found, *map(self.visit, node.args[1:])]
-            return node
+            return self._search(name, node.args[0], node.args[1:])
         return self.generic_visit(node)
 
     def _site(self, call: ast.Call) -> ast.expr:
@@ -293,7 +291,7 @@ class Rewriter(ast.NodeTransformer):
             context = _inside(context, index, loop.target)
             with self._within(context):
                 target = ast.Tuple([store(index), loop.target], ast.Store())
-                rewritten.append(each(target, runtime("numbered", items), *map(self.visit, loop.ifs)))
+                rewritten.append(clause(target, runtime("numbered", items), *map(self.visit, loop.ifs)))
         with self._within(context):
             return ast.ListComp(self.visit(item), rewritten)
 
@@ -312,15 +310,20 @@ class Rewriter(ast.NodeTransformer):
         captured = ast.List([load(name) for name in self._at.captured], ast.Load())
         return ast.Await(runtime("for_each", self._define(body, pair), captured, items))
 
-    def _search(self, kind: str, generator: ast.GeneratorExp) -> ast.expr:
-        """The generator as a list that ends where `any`, `all` or `next` would stop reading."""
+    def _search(self, kind: str, generator: ast.GeneratorExp, default: list[ast.expr]) -> ast.expr:
+        """`any`, `all` or `next` over a list that ends where they would stop reading the generator."""
         search, first = self._fresh("search"), generator.generators[0]
-        made = runtime("Search", ast.Constant(kind), self.visit(first.iter))
-        first.iter = ast.Attribute(load(search), "first", ast.Load())
-        listed = self._listed(generator.elt, generator.generators, search)
-        listed.elt = ast.Call(ast.Attribute(load(search), "take", ast.Load()), [listed.elt], [])
-        listed.generators.insert(0, each(store(search), ast.List([made], ast.Load())))
-        return listed
+
+        def part(name: str) -> ast.expr:
+            return ast.Attribute(load(search), name, ast.Load())
+
+        made = runtime("Search", ast.Constant(kind), self.visit(first.iter), *map(self.visit, default))
+        first.iter = part("first")
+        with self._within(replace(self._at, captured=(*self._at.captured, search))):
+            listed = self._listed(generator.elt, generator.generators, search)
+        listed.elt = ast.Call(part("take"), [listed.elt], [])
+        once = ast.ListComp(ast.Call(part("result"), [listed], []), [clause(store(search), ast.List([made]))])
+        return ast.Subscript(once, ast.Constant(0), ast.Load())
 
 
 def _inside(context: _Context, index: str, target: ast.expr) -> _Context:

@@ -7,7 +7,7 @@ from planroute.plans.program.reach import Reach
 from planroute.plans.program.trees import (
     PREFIX,
     called_name,
-    each,
+    clause,
     function,
     load,
     parameters,
@@ -137,12 +137,12 @@ class Simplify(ast.NodeTransformer):
     def _generator(self, kind: str, callback: ast.expr, items: ast.expr) -> ast.GeneratorExp:
         item, value = self._applied(callback)
         if kind == "map":
-            return ast.GeneratorExp(value, [each(store(item), items)])
-        return ast.GeneratorExp(load(item), [each(store(item), items, value)])
+            return ast.GeneratorExp(value, [clause(store(item), items)])
+        return ast.GeneratorExp(load(item), [clause(store(item), items, value)])
 
     def _by_keys(self, choose: str, items: ast.expr, key: ast.keyword, call: ast.Call) -> ast.Call:
         item, value = self._applied(key.value)
-        pairs = ast.ListComp(ast.Tuple([value, load(item)], ast.Load()), [each(store(item), items)])
+        pairs = ast.ListComp(ast.Tuple([value, load(item)], ast.Load()), [clause(store(item), items)])
         made = runtime("by_keys", load(choose), pairs)
         made.keywords = [option for option in call.keywords if option is not key]
         return ast.copy_location(made, call)

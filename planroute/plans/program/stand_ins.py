@@ -47,8 +47,8 @@ def isocalendar(day: date) -> Any:
 
     thursday = day + timedelta(days=3 - day.weekday())
     week = (thursday.toordinal() - date(thursday.year, 1, 1).toordinal()) // 7 + 1
-    kind: Any = namedtuple("kind", ["year", "week", "weekday"])
-    return kind(thursday.year, week, day.weekday() + 1)
+    make: Any = namedtuple
+    return make("IsoCalendarDate", ["year", "week", "weekday"])(thursday.year, week, day.weekday() + 1)
 
 
 def re_sub(pattern: Any, new: Any, text: str, count: int = 0, flags: int = 0) -> str:

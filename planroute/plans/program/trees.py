@@ -37,7 +37,7 @@ def function(name: str, args: ast.arguments, body: list[ast.stmt], *, is_async: 
     return made
 
 
-def each(target: ast.expr, items: ast.expr, *conditions: ast.expr) -> ast.comprehension:
+def clause(target: ast.expr, items: ast.expr, *conditions: ast.expr) -> ast.comprehension:
     return ast.comprehension(target, items, list(conditions), 0)
 
 

@@ -1,0 +1,122 @@
+"""A program as a scope's plan: run it to its next stop, and record its steps, its variables and how it stopped."""
+
+import ast
+from dataclasses import dataclass
+from typing import Any
+
+from planroute.executor.gate import Gate, record_mismatches
+from planroute.executor.goal import View
+from planroute.executor.interpreter import Host, Interpreter
+from planroute.executor.links import clock_of
+from planroute.executor.sandbox import Ended
+from planroute.executor.spec import AgentSpec
+from planroute.plans.program.parse import parse
+from planroute.runtime.turn import Halt, Turn
+from planroute.state import events as ev
+from planroute.state.errors import Faults
+from planroute.state.plan import Program
+from planroute.state.scope import Scope
+from planroute.state.values import decoded, excerpt
+from planroute.state.variables import value_of, variable_of
+from planroute.tools.schemas import Mismatch
+
+
+@dataclass
+class ProgramRunner:
+    agent: AgentSpec
+    turn: Turn
+    gate: Gate
+    scope: Scope
+
+    async def run(self) -> None:
+        scope, memo, key = self.scope, self.turn.invocation.memo, (Interpreter, self.scope.event["id"])
+        if scope.stop:
+            return
+        self._interpreter: Interpreter = memo.pop(key, None) or self._started()
+        # A caller who supplies a program expects no model call.
+        is_checked = scope.event["source"] in ("model", "candidate") and not self.gate.trial
+        host = Host(
+            self.agent,
+            self.turn,
+            self.gate,
+            clock_of(scope),
+            scope.steps[0].generation if scope.steps else 0,
+            place_of=lambda index: scope.steps[index].place,
+            view=lambda: View([], scope.history),
+            on_step=self._end_steps_before,
+            checks_before=(lambda index: index not in scope.checked) if is_checked else None,
+        )
+        ended = await self._interpreter.run(host, key)
+        self._record(ended, unread=is_checked and self._interpreter.has_unread_text(ended.step))
+
+    def _started(self) -> Interpreter:
+        plan, variables = self.scope.plan, self.agent.variables(self.turn, self.scope)
+        assert isinstance(plan, Program)
+        try:
+            compiled = self.agent.compiled(self.turn, plan.program, variables)
+        except Faults as error:
+            raise Halt("failed", f"the program no longer fits the agent's tools: {error}", final=True) from None
+        return Interpreter(compiled, variables)
+
+    def _end_steps_before(self, index: int) -> None:
+        for position in range(self.scope.position, min(index, len(self.scope.steps))):
+            record, outcomes = self.scope.steps[position], self._interpreter.outcomes.get(position, [])
+            event = ev.StepEvent(type="step", **record.place, status="done")
+            if len(outcomes) == 1 and outcomes[0].call and _is_a_call(record.step.text):
+                event["call"] = outcomes[0].call
+            if fallback := next((each.fallback for each in outcomes if each.fallback and not each.error), None):
+                event["fallback"] = fallback
+            if any(each.idle or each.skipped for each in outcomes):
+                event["unchanged"] = True
+            self.turn.record(event)
+
+    def _record(self, ended: Ended, *, unread: bool) -> None:
+        turn, scope, text = self.turn, self.scope, ended.text
+        how: Any = "error" if ended.how == "assert" else ended.how
+        self._end_steps_before(ended.step + (how not in ("error", "check")))
+        if how == "error":
+            place = scope.steps[ended.step].place
+            if ended.how == "assert":
+                record_mismatches(turn, place, None, "result", [Mismatch("assert", excerpt(text), "false")])
+                text = f"an assert failed: {excerpt(text, 2000)}"
+            turn.record(ev.StepEvent(type="step", **place, status="failed", error=text))
+        elif how != "check":
+            for record in scope.open:
+                turn.record(
+                    ev.StepEvent(type="step", **record.place, status="skipped", error="the program ended before it")
+                )
+        event = ev.StopEvent(
+            type="stop",
+            plan=scope.event["id"],
+            how=how,
+            text=text,
+            at_step=ended.step,
+            printed=self._interpreter.printed(self.agent, ended),
+            variables=self._changed_variables(ended),
+        )
+        if unread:
+            event["unread"] = True
+        if "candidate" in scope.event:
+            event["candidate"] = scope.event["candidate"]
+        turn.record(event)
+
+    def _changed_variables(self, ended: Ended) -> dict[str, ev.Variable]:
+        before, calls = self._interpreter.variables, self.turn.journal.calls
+        keys = (each.call for outcomes in self._interpreter.outcomes.values() for each in outcomes if each.call)
+        results = {key: decoded(result.get("value")) for key in keys if (result := calls[key].result)}
+        changed = dict.fromkeys(ended.unkept, ev.Variable())
+        for name, value in ended.variables.items():
+            if name in before and value_of(before[name]) == value and type(value) in (dict, list):
+                continue
+            # A result is stored once.
+            same = (key for key, result in results.items() if type(value) in (dict, list, str) and result == value)
+            key = next(same, None)
+            changed[name] = ev.Variable(call=key) if key else variable_of(value, self.turn.limits.max_result_bytes)
+        return changed
+
+
+def _is_a_call(statement: str) -> bool:
+    match parse(statement).body:
+        case [ast.Expr(ast.Call(ast.Name(name)))]:
+            return name not in ("print", "reply", "ask", "fail")
+    return False

@@ -1,0 +1,141 @@
+"""The tools as a planner sees them. With many, each gets a line, and a turn brings the details of the likely ones."""
+
+import re
+import sqlite3
+from collections.abc import Iterable
+from contextlib import closing
+from functools import cached_property
+from typing import Any
+
+from docstring_parser import Docstring, DocstringStyle, ParseError, parse
+
+from planroute.plans.names import functions, identifiers
+from planroute.state.values import as_text, excerpt
+from planroute.tools.builtin import is_builtin
+from planroute.tools.schemas import type_text
+from planroute.tools.tool import Tool, Toolbox
+
+_ROOM = 12_000
+"""Characters for the tools in every prompt."""
+_LIKELY = 8
+_EXAMPLE_CHARS = 260
+_WORD = re.compile(r"[A-Z]?[^\W_A-Z]+|[A-Z]+")
+_FILLER = set("a an the of to for by in this its given specified".split())
+
+
+class Catalog:
+    def __init__(self, tools: Toolbox) -> None:
+        self._words = functions(tools)
+        # A program has Python for what the built-in tools do.
+        self._tools = {name: tool for name, tool in tools.items() if not is_builtin(tool)}
+
+    @cached_property
+    def _whole(self) -> str:
+        return self.details(self._tools)
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self._whole) <= _ROOM
+
+    @cached_property
+    def text(self) -> str:
+        """The fullest listing that fits."""
+        if self.is_whole:
+            return self._whole
+        heads = {name: self._head(tool) for name, tool in self._tools.items()}
+        calls = [f"{heads[name]}({', '.join(_parameters(tool))})" for name, tool in self._tools.items()]
+        listings = ["\n".join(calls), "\n".join(heads.values())]
+        return next((listing for listing in listings if len(listing) <= _ROOM // 2), listings[-1])
+
+    def details(self, names: Iterable[str]) -> str:
+        by_word = {word: name for name, word in self._words.items()}
+        said: set[str] = set()
+        tools = ((name, self._tools.get(by_word.get(name, name))) for name in names)
+        return "\n".join(self._entry(tool, said) if tool else f"There is no tool {name}." for name, tool in tools)
+
+    def likely(self, text: str) -> list[str]:
+        """The tools that a text most likely needs, by BM25, and the reads that give what those take."""
+        words = dict.fromkeys(word.lower() for word in _WORD.findall(text[-20_000:]))
+        with closing(sqlite3.connect(":memory:")) as index:
+            index.execute("CREATE VIRTUAL TABLE tools USING fts5(name UNINDEXED, title, about, tokenize=porter)")
+            rows = ((name, " ".join(_WORD.findall(name)), tool.base.description) for name, tool in self._tools.items())
+            index.executemany("INSERT INTO tools VALUES (?, ?, ?)", rows)
+
+            def best(terms: Iterable[str], most: int) -> list[str]:
+                query = " OR ".join(f'"{term}"' for term in terms) or '""'
+                found = index.execute("SELECT name FROM tools(?) ORDER BY bm25(tools, 0, 4, 1) LIMIT ?", (query, most))
+                return [name for (name,) in found]
+
+            first = best(words.keys() - _FILLER, _LIKELY)
+            taken = {
+                word for name in first[:3] for each in _parameters(self._tools[name]) for word in _WORD.findall(each)
+            }
+            givers = (name for name in best(sorted(taken), 4 * _LIKELY) if self._tools[name].effect == "read")
+            return [*first, *[name for name in givers if name not in first][: _LIKELY // 2]]
+
+    def _head(self, tool: Tool) -> str:
+        return ("" if tool.effect == "read" else "!") + self._words[tool.name]
+
+    def _entry(self, tool: Tool, said: set[str]) -> str:
+        """`said` has the notes on parameters that earlier entries gave, which need no repeating."""
+        doc, required = _docstring(tool), tool.parameters.get("required", ())
+        documented = {each.arg_name: each for each in doc.params}
+        words, listed = identifiers(tool.parameters["properties"]), []
+        for name, rule in tool.parameters["properties"].items():
+            rule, own = rule if isinstance(rule, dict) else {}, documented.get(name)
+            kind = type_text(rule).removesuffix(" | null")
+            kind = (own and own.type_name) or "" if kind == "any" else kind
+            text = words[name] + ("" if name in required else "?") + (f": {kind}" if kind else "")
+            if rule.get("default") not in (None, ""):
+                text += f" = {rule['default']!r}"
+            note = _news(rule.get("description") or (own and own.description) or "", name, tool.name)
+            listed.append(f"{text} /* {note} */" if note and (seen := f"{name} {note}") not in said else text)
+            said.update([seen] if note else [])
+        returns = doc.returns
+        result = type_text(tool.result) if tool.result else returns and returns.type_name
+        about = [
+            doc.description,
+            _news(returns.description or "", tool.name, returns.return_name or "") if returns else "",
+        ]
+        about += [f"Raises {each.type_name}: {each.description}" for each in doc.raises]
+        about += [each.description for each in doc.meta if type(each).__name__ == "DocstringMeta"]
+        if example := _example(doc):
+            about.append(f"Gives e.g. {example}")
+        text = " ".join(" ".join(filter(None, about)).split())
+        return f"{self._head(tool)}({', '.join(listed)}){f' -> {result}' if result else ''} # {text}"
+
+
+def _parameters(tool: Tool) -> list[str]:
+    return list(identifiers(tool.parameters["properties"]).values())
+
+
+def _docstring(tool: Tool) -> Docstring:
+    """Numpy's, Google's and Sphinx's sections, where they describe this tool's parameters. Other text stays whole."""
+    text = tool.base.description
+    try:
+        doc = parse(text)
+    except (ParseError, ValueError, IndexError):
+        doc = Docstring()
+    if doc.meta and {each.arg_name for each in doc.params} <= tool.parameters["properties"].keys():
+        return doc
+    plain = Docstring(DocstringStyle.REST)
+    plain.short_description = text
+    return plain
+
+
+def _news(note: Any, *names: str) -> str:
+    """The sentences of a note that say more than the names do."""
+    known = {word.lower().rstrip("s") for word in (*_WORD.findall(" ".join(names)), *_FILLER)}
+    sentences = re.split(r"(?<=\.) ", " ".join(as_text(note).split()))
+    return " ".join(s for s in sentences if {word.lower().rstrip("s") for word in _WORD.findall(s)} - known)
+
+
+def _example(doc: Docstring) -> str:
+    """Of an untyped tool, the first example is often the only word on the shape of its result."""
+    for each in doc.examples:
+        shown = each.description or ""
+        if not each.snippet:
+            return excerpt(shown, 2 * _EXAMPLE_CHARS)
+        if shown:
+            return shown if len(shown) <= _EXAMPLE_CHARS else f"{shown[:_EXAMPLE_CHARS]}…"
+    return ""

@@ -1,0 +1,89 @@
+"""How results are shown to a model: as data, one line each, and whole unless they cannot fit."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from planroute.runtime.turn import Turn
+from planroute.state.events import CutEvent
+from planroute.state.scope import CallRecord
+from planroute.state.values import call_text, decoded
+
+TAG = "plan_results"
+
+_LEAST_SHOWN = 200
+_BREAKS = re.compile(rf"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]|<(?=/?{TAG})")
+
+
+@dataclass(frozen=True)
+class Line:
+    head: str
+    value: str = ""
+    key: str = ""
+    """Of the call or the step that gave the value."""
+
+    def text(self, cut: CutEvent | None = None) -> str:
+        if cut is None:
+            return _one_line(self.head + self.value)
+        holder = f"; all of it is in the variable {cut['variable']}" if "variable" in cut else ""
+        mark = f"… [cut: only {cut['shown']:,} of {cut['characters']:,} characters are shown{holder}]"
+        return _one_line(self.head + self.value[: cut["shown"]] + mark)
+
+
+def as_data(value: Any) -> str:
+    return json.dumps(decoded(value), ensure_ascii=False)
+
+
+def _one_line(text: str) -> str:
+    """So that no text in a result can pose as another line, or as the end of the results."""
+    return _BREAKS.sub(lambda found: json.dumps(found[0])[1:-1].replace("<", "\\u003c"), text)
+
+
+def block(lines: Iterable[str]) -> str:
+    listed = list(lines)
+    return "\n".join([f"<{TAG}>", *listed, f"</{TAG}>"]) if listed else ""
+
+
+def without_tags(text: str) -> str:
+    """A user's message cannot pose as results."""
+    return re.sub(f"<(?=/?{TAG})", "&lt;", text)
+
+
+def call_line(record: CallRecord, label: str = "") -> Line:
+    call, result = record.call, record.result
+    made = label + call_text(call["tool"], call["args"])
+    if "declared" in call:
+        made += " (as a person edited it)"
+    if result is None or record.unsure:
+        return Line(f"{made} may or may not have taken effect")
+    if "error" in result or result["outcome"] != "ok":
+        ending = "went through, but" if result["outcome"] == "ok" else "failed:"
+        return Line(f"{made} {ending} {as_data(result.get('error', 'it did not finish'))}")
+    return Line(f"{made} -> ", as_data(result.get("shown", result.get("value"))), call["key"])
+
+
+def share_of(lines: Sequence[Line], room: int) -> int:
+    """The most characters of one value, such that all fit. Short values leave their room to the long ones."""
+    sizes = sorted(len(line.value) for line in lines)
+    room -= sum(len(line.head) for line in lines)
+    for index, size in enumerate(sizes):
+        if size * (len(sizes) - index) > room:
+            return max(room // (len(sizes) - index), _LEAST_SHOWN)
+        room -= size
+    return sizes[-1] if sizes else 0
+
+
+def fitted(turn: Turn, lines: Sequence[Line], room: int) -> tuple[list[str], bool]:
+    """The lines within about `room` characters, for one prompt, and whether any is cut. The ledger has each cut."""
+    share, texts, any_cut = share_of(lines, room), [], False
+    for line in lines:
+        cut = None
+        if len(line.value) > share:
+            any_cut = True
+            cut = turn.record_once(
+                CutEvent(type="cut", key=f"{line.key}^{share}", shown=share, characters=len(line.value))
+            )
+        texts.append(line.text(cut))
+    return texts, any_cut

@@ -1,0 +1,107 @@
+"""Asking the planner. One path serves the declaration, the first plan, a revision and the check of a change."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal
+
+from langchain_core.messages import AIMessage
+
+from planroute.executor.spec import AgentSpec
+from planroute.models import servers
+from planroute.models.asking import Question, Role
+from planroute.models.prompting import render
+from planroute.planner import drafts, goals
+from planroute.planner.drafts import Draft
+from planroute.planner.reading import read_message
+from planroute.runtime.turn import Halt, Turn
+from planroute.state.errors import Faults
+from planroute.state.plan import Program
+from planroute.state.scope import Scope
+from planroute.state.values import excerpt
+
+Stage = Literal["declare", "plan", "look", "failure", "check"]
+
+
+async def ask_planner(
+    agent: AgentSpec,
+    turn: Turn,
+    role: Role,
+    stage: Stage,
+    accept: Callable[[Draft], None],
+    *,
+    scope: Scope | None = None,
+    candidate: int | None = None,
+    **values: Any,
+) -> Draft:
+    """A draft that passes its check and `accept`. Raises Faults. `values` are for the stage's instruction."""
+    instruction = "" if stage == "declare" else render("instruction", stage=stage, **values)
+    # Rivals branch off the transcript, and only the winner's plan joins it.
+    in_transcript = candidate is None
+    messages = agent.prompter.transcript(turn, role, instruction, record=in_transcript)
+    guide = _guide(agent, turn, role, stage)
+
+    def read(reply: AIMessage) -> Draft:
+        draft = read_message(agent, turn, servers.text_of(reply), scope)
+        accept(draft)
+        if guide and isinstance(draft.plan, Program):
+            guide.check(draft.plan.program)
+        return _with_doubt(agent, draft, guide)
+
+    question = Question(role, messages, lark=guide and guide.lark, candidate=candidate, in_transcript=in_transcript)
+    return await agent.models.ask_until_usable(turn, question, read, "plan")
+
+
+async def first_plan(agent: AgentSpec, turn: Turn, approach: str | None = None, candidate: int | None = None) -> Draft:
+    """The first plan of a dispatch or of a candidate, or the reply in its place."""
+    journal, is_trusted = turn.journal, drafts.has_read_nothing(turn)
+    assert journal.dispatch
+
+    def accept(draft: Draft) -> None:
+        if draft.decision in ("none", "continue"):
+            raise Faults("there is no plan yet; write one, or reply")
+
+    try:
+        if agent.method.goals_only:
+            draft = await goals.first_plan(agent, turn, approach, candidate)
+        else:
+            values: dict[str, Any] = {
+                "approach": approach,
+                "mode": journal.dispatch["mode"],
+                "failure": bool(journal.attempts),
+            }
+            draft = (candidate is None and _unused_plan(agent, turn)) or await ask_planner(
+                agent, turn, "plan", "plan", accept, candidate=candidate, **values
+            )
+    except Faults as error:
+        raise Halt("invalid", f"no plan passed the check: {excerpt(str(error), 4000)}") from None
+    if is_trusted:
+        drafts.allow(agent, turn, draft.plan, draft.may_change)
+    return draft
+
+
+def _unused_plan(agent: AgentSpec, turn: Turn) -> Draft | None:
+    """The plan that came with the declaration, or with the last look of a mode that cannot revise."""
+    if (text := turn.journal.unused_plan) is None:
+        return None
+    draft = read_message(agent, turn, text)
+    if draft.decision in ("none", "continue"):
+        return None
+    return _with_doubt(agent, draft, _guide(agent, turn, "plan", "plan"))
+
+
+def _guide(agent: AgentSpec, turn: Turn, role: Role, stage: Stage) -> Any:
+    """For a model that decodes under a grammar."""
+    if not agent.models.needs_grammar(role):
+        return None
+    from planroute.plans.grammar import Guide  # type: ignore[attr-defined]
+
+    start = turn.journal.turn
+    return Guide(
+        agent.tools, agent.prompter.known_text(turn), start["task"], start["inputs"], agent.variables(turn), stage
+    )
+
+
+def _with_doubt(agent: AgentSpec, draft: Draft, guide: Any) -> Draft:
+    if guide and isinstance(draft.plan, Program) and not agent.method.unattended:
+        return replace(draft, doubtful=guide.doubtful(draft.plan.program))
+    return draft

@@ -1,0 +1,54 @@
+"""The `changes` of a turn's output: its calls that were not reads, and what came of each."""
+
+from typing import Any
+
+from planroute.state.journal import Journal
+from planroute.state.plan import Statement
+from planroute.state.scope import CallRecord
+
+
+def listed_changes(journal: Journal) -> list[dict[str, Any]]:
+    last_tries = {record.call["id"]: record for record in journal.calls.values() if record.changes_world}
+    return list(map(_change, last_tries.values()))
+
+
+def _change(record: CallRecord) -> dict[str, Any]:
+    call, result = record.call, record.result
+    outcome = "unknown" if record.unsure else "ok" if record.outcome == "ok" else "error"
+    args = (result and result.get("sent")) or call["args"]
+    change = {"step": call["step"], "tool": call["tool"], "args": args, "outcome": outcome}
+    return {**change, "error": result["error"]} if result and "error" in result else change
+
+
+def failed_changes(journal: Journal) -> list[CallRecord]:
+    """The changes that failed, and in whose place no other went through."""
+    changes = [record for record in journal.calls.values() if record.changes_world]
+    made = [(index, record) for index, record in enumerate(changes) if record.outcome == "ok"]
+    last_tries = {record.call["id"]: index for index, record in enumerate(changes)}
+    return [
+        record
+        for index, record in enumerate(changes)
+        if record.outcome == "error"
+        and last_tries[record.call["id"]] == index
+        and not any(later > index and _replaces(journal, other, record) for later, other in made)
+    ]
+
+
+def unhandled_failures(journal: Journal) -> list[CallRecord]:
+    """Those of them that no handler of a program caught."""
+
+    def was_caught(record: CallRecord) -> bool:
+        owner = journal.owner_of(record.call)
+        return bool(owner and isinstance(owner[1].step, Statement) and owner[1].status == "done")
+
+    return [record for record in failed_changes(journal) if not was_caught(record)]
+
+
+def _replaces(journal: Journal, made: CallRecord, failed: CallRecord) -> bool:
+    """A later plan's change stands for a failed one, and so does a fallback's, a handler's or a worker's next try."""
+    new, old = made.call, failed.call
+    if new["plan"] != old["plan"] or (new["tool"], new["args"]) == (old["tool"], old["args"]):
+        return True
+    owner = journal.owner_of(old)
+    is_worker = bool(owner and owner[1].step.goal)
+    return new["step"] == old["step"] and (is_worker or new["tool"] != old["tool"])
