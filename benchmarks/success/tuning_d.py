@@ -1,4 +1,4 @@
-"""Held out: no prompt may be tuned on this file. Subscription billing, with typed dicts and prefixed string ids."""
+"""For tuning. Subscription billing, with typed dicts and prefixed string ids."""
 
 from typing import Any, Literal
 

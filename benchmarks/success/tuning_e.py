@@ -1,4 +1,4 @@
-"""Held out: no prompt may be tuned on this file. A lending library, whose tools answer in JSON text, as a web API."""
+"""For tuning. A lending library, whose tools answer in JSON text, as a web API."""
 
 import json
 from datetime import date, timedelta

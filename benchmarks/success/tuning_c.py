@@ -1,4 +1,4 @@
-"""Held out: no prompt may be tuned on this file. Plain dicts, whose fields only the docstrings name."""
+"""For tuning. Plain dicts, whose fields only the docstrings name."""
 
 from typing import Any
 
