@@ -5,11 +5,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 _ID_NAME = re.compile(r"(^|_)id$|(?<=[a-z])Id$")
+_KEY_NAME = re.compile(r"(^|_)(code|isbn|key|no|number|plate|ref|reference|serial|sku|tag)$")
+_SPACED = re.compile(r"\+?\b[A-Z\d][A-Z\d-]*(?: [A-Z\d][A-Z\d-]*)+\b")
+_CLOCK = re.compile(r"<context>.*?</context>", re.DOTALL)
 _TOKEN = re.compile(r"\w+(?:[-.@/]\w+)*")
 _AFTER_KEY = re.compile(r'(": |=)"?')
 _AFTER_NOUN = re.compile(r"\.?[ #:'\"]*")
 _COUNT = re.compile(r"\d{1,2} [a-z]")
 _MONTH = re.compile(r"(jan|febr)uary|march|april|may|june|july|august|(septem|octo|novem|decem)ber")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _PREFIX = re.compile(r"([a-z]{3,})[-_]\w*\d")
 _FILLERS = {"id", "no", "nr", "number"}
 _LOOKS_LIKE_ID = re.compile(r".*[\d_].*|[A-Z-]{2,}")
@@ -17,6 +21,10 @@ _LOOKS_LIKE_ID = re.compile(r".*[\d_].*|[A-Z-]{2,}")
 
 def is_id(name: str) -> bool:
     return bool(_ID_NAME.search(name))
+
+
+def may_be_key(name: str) -> bool:
+    return bool(_KEY_NAME.search(name))
 
 
 def noun_of(name: str) -> str:
@@ -35,7 +43,7 @@ class Word(NamedTuple):
 
     @property
     def is_date(self) -> bool:
-        return self.text.isdecimal() and bool(_MONTH.fullmatch(self.label))
+        return bool(_DAY.fullmatch(self.text) or (self.text.isdecimal() and _MONTH.fullmatch(self.label)))
 
     def abbreviates(self, noun: str) -> bool:
         """Whether it says itself what it is the id of, as "inv_5826" does."""
@@ -47,7 +55,12 @@ class Word(NamedTuple):
 
 
 def possible_ids(text: str) -> list[Word]:
-    return [word for word in set(_words(text)) if word.keyed or _LOOKS_LIKE_ID.fullmatch(word.text)]
+    return [word for word in set(_words(_CLOCK.sub("", text))) if word.keyed or _LOOKS_LIKE_ID.fullmatch(word.text)]
+
+
+def spaced_codes(text: str) -> set[str]:
+    """Codes of several words, such as a number plate."""
+    return set(_SPACED.findall(text))
 
 
 def _words(text: str) -> Iterator[Word]:

@@ -1,10 +1,13 @@
 """Parts of a Lark grammar. None stands for a part in which nothing can be written."""
 
 import json
+import re
 from collections.abc import Callable, Iterable
 
-# The decoder takes 65,000 symbols, and exact rules grow with the cube of the number of tools.
-_MOST_CHARS = 150_000
+# The decoder takes 65,000 symbols. Each rule, group and repetition is one.
+_MOST_SYMBOLS = 30_000
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\w+|.', re.DOTALL)
+_GROUP = re.compile(r'(?<!")[(?]|\{\d')
 
 
 class TooLarge(Exception):
@@ -12,25 +15,36 @@ class TooLarge(Exception):
 
 
 class Rules:
-    def __init__(self, *, bounded: bool) -> None:
-        self.lines: list[str] = []
-        self._names: dict[object, str | None] = {}
-        self._bounded, self._chars = bounded, 0
+    def __init__(self) -> None:
+        self._by_key: dict[object, str | None] = {}
+        self._by_text: dict[str, str] = {}
+        self._symbols = 0
+
+    @property
+    def lines(self) -> list[str]:
+        return [f"{name}: {text}" for text, name in self._by_text.items()]
 
     def name(self, key: object, body: Callable[[], str | None]) -> str | None:
         """The name of the rule with this key, which is written at its first use. Raises TooLarge."""
-        if key not in self._names:
-            text = body()
-            self._names[key] = text and f"r{len(self.lines)}"
-            self.lines += [f"r{len(self.lines)}: {text}"] if text else []
-            self._chars += len(text or "")
-            if self._bounded and self._chars > _MOST_CHARS:
+        if key not in self._by_key:
+            self._by_key[key] = self.add(body())
+        return self._by_key[key]
+
+    def add(self, text: str | None) -> str | None:
+        if text and text not in self._by_text:
+            self._by_text[text] = f"r{len(self._by_text)}"
+            self._symbols += 1 + len(_GROUP.findall(text))
+            if self._symbols > _MOST_SYMBOLS:
                 raise TooLarge
-        return self._names[key]
+        return text and self._by_text[text]
 
 
-def quoted(text: str) -> str:
-    return json.dumps(text) if text else " "
+def code(text: str) -> str:
+    """Exactly this text, token by token.
+
+    The decoder's lexer never backs up. If one rule had `f()` in one piece, another could not go on with `f(x)`.
+    """
+    return " ".join(json.dumps(token, ensure_ascii=False) for token in _TOKEN.findall(text)) or " "
 
 
 def chain(*parts: str | None) -> str | None:
@@ -38,5 +52,19 @@ def chain(*parts: str | None) -> str | None:
 
 
 def either(options: Iterable[str | None]) -> str | None:
-    listed = dict.fromkeys(filter(None, options))
-    return f"({' | '.join(listed)})" if listed else None
+    listed = [*dict.fromkeys(filter(None, options))]
+    return f"({' | '.join(listed)})" if len(listed) > 1 else next(iter(listed), None)
+
+
+def maybe(*parts: str | None) -> str:
+    return f"({whole})?" if (whole := chain(*parts)) else " "
+
+
+def several(part: str | None, separator: str, most: int) -> str | None:
+    return chain(part, f"({separator} {part}){{0,{most - 1}}}") if most > 1 else part
+
+
+def fill(template: str, *parts: str | None) -> str | None:
+    """The code in `template`, with the next part in the place of each `…`."""
+    first, *rest = map(code, template.split("…"))
+    return chain(first, *(each for pair in zip(parts, rest, strict=True) for each in pair))

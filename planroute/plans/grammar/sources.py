@@ -2,45 +2,17 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
 
-from planroute.plans.grammar.ids import Word, is_id, noun_of, possible_ids
-from planroute.state.values import Path, Schema
-from planroute.tools.schemas import branches, can_fit, types_of
+from planroute.plans.grammar.ids import Word, is_id, may_be_key, noun_of, possible_ids, spaced_codes
+from planroute.plans.grammar.results import ANY, ITEM, RETURNS, Field, fields_of
+from planroute.state.values import Schema
+from planroute.tools.schemas import can_fit, types_of
 from planroute.tools.tool import Tool, Toolbox
 
-ITEM = "0"
-"""Stands in a path for any item of a list."""
-
-_RETURNS = re.compile(r"\b(?:returns?|gives?|fields|keys)\b(.*)", re.IGNORECASE | re.DOTALL)
-_JSON = re.compile(r"\bJSON\b( list| array)?")
-_BRACED = re.compile(r"\{(.+?)\}", re.DOTALL)
-_NO_FIELDS = {"a", "an", "and", "as", "dict", "each", "its", "list", "of", "or", "s", "the", "their", "with"}
-_DEEPEST_PATH = 3
 _MOST_IDS = 2000
-# A reference cannot spell these in a field's name.
-_NO_PATH = re.compile(r"[.{}]|^\s|\s$|^$")
 _LOOKS_AROUND = re.compile(r"\(\?<?[=!]|\\[bB1-9]")
-
-
-@dataclass(frozen=True, eq=False)
-class Field:
-    """A part of a tool's result."""
-
-    tool: Tool
-    path: Path
-    schema: Schema
-
-    @property
-    def name(self) -> str:
-        return next((part for part in reversed(self.path) if part != ITEM), "")
-
-    @property
-    def is_value(self) -> bool:
-        return not (types_of(self.schema) or set()) & {"object", "array"}
 
 
 class Sources:
@@ -48,32 +20,36 @@ class Sources:
         """`shown` is the task and the results so far."""
         self.tools, self.shown = tools, shown
         # A grammar asks the same at each place where a call may stand.
-        self.named, self.states = cache(self._named), cache(self._states)
+        self.named, self.states, self.is_key = cache(self._named), cache(self._states), cache(self._is_key)
         self._ids, self._fits = cache(self._shown_ids), cache(self._fitting)
+        self.of = cache(fields_of)
 
     @cached_property
     def fields(self) -> list[Field]:
-        return [field for tool in self.tools.values() for field in _fields(tool, (), _result(tool))]
+        return [field for tool in self.tools.values() for field in self.of(tool)]
 
     @cached_property
     def values(self) -> list[Field]:
         return [field for field in self.fields if field.is_value]
 
     @cached_property
-    def opaque(self) -> list[Field]:
-        """The results of reads that do not say which fields they have."""
-        known = {field.tool for field in self.fields if field.name}
-        whole = (field for field in self.fields if not field.path and field.tool not in known)
-        return [field for field in whole if field.tool.effect == "read" and not _is_number(field.schema)]
+    def reads(self) -> list[Tool]:
+        return [tool for tool in self.tools.values() if tool.effect == "read"]
 
     @cached_property
     def _other_ids(self) -> list[Field]:
         """Ids that no parameter is named after. An `owner_id` may be any tool's `user_id`, if an owner is spoken of."""
         taken = {name for tool in self.tools.values() for name in tool.parameters["properties"]}
-        reads = (field for field in self.fields if field.tool.effect == "read" and field.is_value)
+        reads = (field for field in self.values if field.tool.effect == "read")
         others = (field for field in reads if is_id(field.name) and field.name not in {"id", *taken})
         spoken = self.shown.lower()
         return [field for field in others if any(word[:5] in spoken for word in noun_of(field.name).split("_"))]
+
+    def _is_key(self, name: str) -> bool:
+        """Whether it names a record: an id, or a code that one read gives and another needs."""
+        if is_id(name) or not may_be_key(name):
+            return is_id(name)
+        return bool(self.lookups(name)) and any(name in tool.parameters.get("required", ()) for tool in self.reads)
 
     def _named(self, name: str) -> list[Field]:
         """The fields that hold what a parameter of this name takes."""
@@ -82,10 +58,15 @@ class Sources:
         rules = [rule for rule in given if rule and isinstance(rule, dict)]
 
         def holds_it(field: Field) -> bool:
-            if not field.path and rules and not any(_same_kind(field.schema, rule) for rule in rules):
+            if field.name == name or (field.name == f"{name}s" and field.path[-1] == ITEM):
+                return True
+            if not noun or (not field.path and rules and not any(_same_kind(field.schema, rule) for rule in rules)):
                 return False
-            about = f"{field.tool.name} {' '.join(field.path)} {'' if field.path else field.tool.base.description}"
-            return field.name == name or (bool(noun) and field.name in ("id", "") and noun in about.lower())
+            if field.name not in ("id", ""):
+                # A `to_account_id` takes an `account_id`, and the other way round.
+                return name.endswith(f"_{field.name}") or field.name.endswith(f"_{name}")
+            about = f"{field.tool.name} {' '.join(field.path)} {'' if field.name else field.tool.base.description}"
+            return noun.split("_")[-1] in about.lower()
 
         return [field for field in self.values if holds_it(field)]
 
@@ -96,19 +77,22 @@ class Sources:
 
     def fitting(self, name: str, rule: Schema) -> list[Field]:
         """The fields that may be passed to a parameter."""
-        return self._fits(name, json.dumps(rule))
+        kinds = sorted(types_of(rule) or ())
+        return self._fits(name if self.is_key(name) else "", json.dumps({"type": kinds} if kinds else {}))
 
     def _fitting(self, name: str, written: str) -> list[Field]:
         rule = json.loads(written)
-        if is_id(name) and self.lookups(name):
+        if name and self.lookups(name):
             made = (field for field in self.named(name) if field.tool.effect != "read")
-            return [*self.lookups(name), *made, *(field for field in self._other_ids if _same_kind(field.schema, rule))]
+            others = (field for field in self._other_ids if _same_kind(field.schema, rule))
+            unnamed = (field for field in self.values if field.name == ANY and _may_give(field.tool, name))
+            return [*self.lookups(name), *made, *others, *unnamed]
         found = self.values if _takes_text(rule) else self.fields
-        return [field for field in found if _same_kind(field.schema, rule) and (is_id(name) or not is_id(field.name))]
+        return [field for field in found if _same_kind(field.schema, rule) and (name or not is_id(field.name))]
 
     def keys(self, tool: Tool) -> list[Field]:
         """The ids that a look-up "by name or id" takes, though its parameter is not named so."""
-        takes_one = tool.effect == "read" and re.search(r"\bid\b", _RETURNS.sub("", tool.base.description), re.I)
+        takes_one = tool.effect == "read" and re.search(r"\bid\b", RETURNS.sub("", tool.base.description), re.I)
         ids = (field for field in self.values if is_id(field.name) and field.tool is not tool) if takes_one else ()
         return [field for field in ids if noun_of(field.name) and noun_of(field.name) in tool.name.lower()]
 
@@ -116,12 +100,12 @@ class Sources:
         """What may be written out for a parameter. An id must have been shown, and not as that of something else."""
         usable: Schema = _decodable(rule)
         kinds = (types_of(rule) or set()) - {"null"}
-        if not (is_id(name) and kinds) or "enum" in rule or len(self._ids(name)) > _MOST_IDS:
+        if not (self.is_key(name) and kinds) or "enum" in rule or len(self._ids(name)) > _MOST_IDS:
             return usable
         if kinds == {"integer"}:
             ids: list[Any] = sorted({int(word) for word in self._ids(name) if word.isdecimal() and len(word) < 16})
         elif kinds == {"string"} and self.lookups(name):
-            ids = sorted(self._ids(name))
+            ids = sorted(self._ids(name) | (set() if is_id(name) else spaced_codes(self.shown)))
         else:
             return usable
         return {"type": kinds.pop(), "enum": ids} if ids else None
@@ -150,34 +134,8 @@ class Sources:
         return possible_ids(self.shown)
 
 
-def _result(tool: Tool) -> Schema:
-    """A reference reaches into text that holds JSON, so such a result counts as an untyped list or record."""
-    if types_of(tool.result) == {"string"} and (found := _JSON.search(tool.base.description)):
-        return {"type": "array" if found[1] else "object"}
-    return tool.result
-
-
-def _fields(tool: Tool, path: Path, schema: Schema) -> Iterator[Field]:
-    for branch in branches(schema):
-        kinds = types_of(branch) or {"object"}
-        if kinds != {"null"}:
-            yield Field(tool, path, branch or ({} if path and path[-1] != ITEM else {"type": "object"}))
-        if len(path) < _DEEPEST_PATH:
-            if "array" in kinds:
-                yield from _fields(tool, (*path, ITEM), branch.get("items", {}))
-            for name, child in branch.get("properties", {}).items():
-                if not _NO_PATH.search(name):
-                    yield from _fields(tool, (*path, name), child)
-            if "object" in kinds and not branch.get("properties") and path in ((), (ITEM,)):
-                yield from (Field(tool, (*path, name), {}) for name in _documented(tool))
-
-
-def _documented(tool: Tool) -> list[str]:
-    """The fields that an untyped tool's description may name."""
-    about = _JSON.sub("", tool.base.description)
-    found = _RETURNS.search(about)
-    listed = re.findall(r"[A-Za-z]\w*", (_BRACED.search(found[1]) or found)[1]) if found else []
-    return [word for word in dict.fromkeys(listed or re.findall(r"\w+_\w+", about)) if word not in _NO_FIELDS]
+def _may_give(tool: Tool, name: str) -> bool:
+    return noun_of(name) in tool.base.description.lower() and name not in tool.parameters.get("required", ())
 
 
 def _decodable(rule: Any) -> Any:
@@ -191,10 +149,6 @@ def _decodable(rule: Any) -> Any:
     if isinstance(rule, dict):
         return {key: _decodable(value) for key, value in rule.items() if not refused(key, value)}
     return list(map(_decodable, rule)) if isinstance(rule, list) else rule
-
-
-def _is_number(schema: Schema) -> bool:
-    return bool((types_of(schema) or set()) & {"integer", "number", "boolean"})
 
 
 def _takes_text(rule: Schema) -> bool:

@@ -1,215 +1,187 @@
-"""The Lark grammar of the scripts that can be written for one task."""
+"""The grammar of a program's statements, and of the sums, texts and tests in them."""
 
-import json
-import re
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
 
-from planroute.plans.grammar.ids import is_id
-from planroute.plans.grammar.lark import Rules, TooLarge, chain, either, quoted
-from planroute.plans.grammar.sources import ITEM, Field, Sources
-from planroute.plans.names import functions, identifiers, is_word
-from planroute.state.values import LAYOUT, Path, Schema
-from planroute.tools.schemas import can_fit, types_of
+from planroute.plans.grammar.lark import chain, code, either, fill, maybe, several
+from planroute.plans.grammar.literals import MOST_ITEMS, literal
+from planroute.plans.grammar.lookups import COMPARES, JOINS, OPERATOR, Lookups, Room
+from planroute.plans.grammar.results import ITEM, Field
+from planroute.plans.grammar.scopes import RESULT, Reach, Scope
+from planroute.state.values import Schema
+from planroute.tools.schemas import types_of
 from planroute.tools.tool import Tool
 
-_DEEPEST = 6
-_MOST_STATEMENTS = 12
-_TIME = re.compile(r"date|time|day|since|until|start|\bend|\bdue|when", re.IGNORECASE)
-_PLACE = re.compile(r"\b(first|second|third|last|latest|newest|oldest|earliest|recent|next|top)\b", re.IGNORECASE)
-_LEXEMES = r"""
-NOTE: /[^\n]{1,300}/
-WORDS: /([^"\\\n{}$]|\$|\\["n]){1,600}/
-"""
-_TEXT = r'"\"" WORDS "\""'
-_ENDINGS = {
-    "give_up": '"give_up()"',
-    "ask": f'"ask(" {_TEXT} ")"',
-    "pass": '"pass"',
-}
-_ASKS = "# It asks for "
-# With nothing failed, a small model that may write freely plans again and again. So it first picks one of two.
-_REVIEWS = {
-    "continue": ("# The next steps are wrong: ", "# The next steps are still needed.\ncontinue"),
-    "finish": ("# The task is not done: ", "# The task is done.\nfinish()"),
-}
+MOST_STATEMENTS = 8
+_ROOM = Room()
+_NEWLINE = code("\n")
 
 
-@dataclass(frozen=True)
-class _Spot:
-    """Where in a script a call stands."""
-
-    depth: int = 0
-    later: bool = False
-    """After the first statement, so that a change may have given a result."""
-    items: Field | None = None
-    """The list of the loop around it."""
-
-    @property
-    def inner(self) -> "_Spot":
-        return _Spot(self.depth + 1, self.later, self.items)
-
-
-@dataclass
 class Syntax:
-    sources: Sources
-    inputs: Collection[str] = ()
-    revises: bool = False
-    """Only a revision may hand work to a worker: a small model would take that way out of any task."""
-    guessed: Collection[tuple[str, str]] = ()
-    """Tools and parameters for which the model has made a value up. Now it can only look them up."""
-    shared: bool = False
-    """For many tools, places share their rules. The plan's check then finds an `item` or a result that is not there."""
+    """Where a method takes a `scope`, that is the variable which the code may use, if there is one."""
 
-    def __post_init__(self) -> None:
-        self._rules = Rules(bounded=not self.shared)
+    def __init__(self, lookups: Lookups) -> None:
+        self._lookups, self._sources, self._rules = lookups, lookups.sources, lookups.rules
+        self._changes = [tool for tool in self._sources.tools.values() if tool.effect != "read"]
+        self._lists = [field for field in self._sources.fields if field.is_list and field.tool.effect == "read"]
 
-    def lark(self, endings: Sequence[str]) -> str:
-        """`endings` are what may stand in the statements' place."""
-        try:
-            first, later = self._statement(_Spot(later=self.shared)), self._statement(_Spot(later=True))
-        except TooLarge:
-            return replace(self, shared=True).lark(endings)
-        lines = first and rf'{first} ("\n" {later}){{0,{_MOST_STATEMENTS - 1}}}'
-        rest = chain(r'NOTE "\n"', either([lines, *map(_ENDINGS.get, endings)]))
-        opening, as_planned = next((_REVIEWS[each] for each in endings if each in _REVIEWS), ("# ", None))
-        start = either([as_planned and quoted(as_planned), chain(quoted(opening if self.revises else _ASKS), rest)])
-        return "\n".join([f"start: {start}", *self._rules.lines, _LEXEMES])
+    def program(self, most: int = MOST_STATEMENTS) -> str | None:
+        any_one = self._rules.add(either([self.changing(self._changes), self.printing()]))
+        if most == 1:
+            return any_one
+        kept = either(self._keeping(tool, most - 1) for tool in self._changes)
+        return either([several(any_one, _NEWLINE, most), chain(maybe(any_one, _NEWLINE), kept)])
+
+    def changing(self, tools: Sequence[Tool]) -> str | None:
+        """A statement that calls one of these: at once, under a condition, or for items of a list."""
+        change = self._rules.add(either(self._change(tool, None) for tool in tools))
+        any_one = self._rules.add(either([*(self._change(tool, None) for tool in self._changes), self._print(None)]))
+        branch = fill("if …:\n    ………", self._test, change, maybe(code("\n    "), any_one), self._else(any_one, ""))
+        return self._rules.add(either([change, branch, *(self._loop(rows, tools) for rows in self._lists)]))
+
+    def printing(self, fields: Sequence[Field] = ()) -> str | None:
+        """A statement that shows one of these fields, or else anything."""
+        return fill("print(…)", self._lookups.one_of(fields, _ROOM)) if fields else self._print(None)
+
+    def _keeping(self, tool: Tool, most: int) -> str | None:
+        """A change whose result the statements after it may use."""
+        scope = self._lookups.scopes.of_result(tool)
+        after = either([*(self._change(each, scope) for each in self._users(scope, self._changes)), self._print(scope)])
+        return fill(f"{RESULT} = …\n…", self._change(tool, None), several(self._rules.add(after), _NEWLINE, most))
+
+    def _loop(self, rows: Field, tools: Sequence[Tool]) -> str | None:
+        scope = self._lookups.scopes.of_item(rows)
+        change = self._rules.add(either(self._change(tool, scope) for tool in self._users(scope, tools, strict=True)))
+        other = self._rules.add(either(self._change(tool, scope) for tool in self._users(scope, self._changes)))
+        plain = chain(change, maybe(code("\n    "), other))
+        condition, second = self._lookups.condition(rows), maybe(code("\n        "), other)
+        tested = fill("if …:\n        ………", condition, change, second, self._else(other, "    "))
+        source = self._lookups.field(rows, _ROOM)
+        among = either([source, self._lookups.filtered(rows, source)])
+        return fill(f"for {scope.variable} in …:\n    …", among, either([plain, tested]))
+
+    def _else(self, statement: str | None, indent: str) -> str:
+        return maybe(code(f"\n{indent}else:\n{indent}    "), statement)
+
+    def _users(self, scope: Scope, tools: Sequence[Tool], *, strict: bool = False) -> list[Tool]:
+        """The tools that take an id from the scope, or take none. Among few tools, all others are offered too."""
+
+        def takes_one(tool: Tool) -> bool:
+            keys = {name: rule for name, rule in tool.parameters["properties"].items() if self._sources.is_key(name)}
+            return not keys or any(scope.reach.keys() & self._sources.fitting(*key) for key in keys.items())
+
+        return [tool for tool in tools if (not strict and len(tools) <= MOST_ITEMS) or takes_one(tool)]
+
+    def _change(self, tool: Tool, scope: Scope | None) -> str | None:
+        call = self._lookups.call
+        return self._rules.name((tool, scope), lambda: call(tool, lambda *it: self._argument(tool, *it, scope)))
+
+    def _argument(self, tool: Tool, name: str, rule: Schema, scope: Scope | None) -> str | None:
+        lookups, kinds = self._lookups, (types_of(rule) or set()) - {"null"}
+        options = [lookups.argument(tool, name, rule, _ROOM)]
+        if scope:
+            options += [scope.reach[each] for each in lookups.fitting(tool, name, rule) if each in scope.reach]
+        if self._sources.is_key(name) or rule.keys() & {"enum", "const"} or (tool.name, name) in lookups.guessed:
+            return self._rules.add(either(options))
+        if kinds and kinds <= {"integer", "number"}:
+            return self._number(scope)
+        if kinds == {"string"} and not rule.keys() & {"format", "pattern"}:
+            options.append(self._text(scope))
+        if kinds == {"array"}:
+            options.append(self._array(tool, name.removesuffix("s"), rule.get("items") or {}))
+        return self._rules.add(either(options))
+
+    def _array(self, tool: Tool, name: str, rule: Schema) -> str | None:
+        one = self._lookups.argument(tool, name, rule, _ROOM) if isinstance(rule, dict) else literal({}, self._rules)
+        options = [several(one, code(", "), MOST_ITEMS)]
+        for rows in self._lists if self._sources.is_key(name) else ():
+            own = self._lookups.scopes.of_item(rows).own
+            options.append(chain(either(own.get(each) for each in self._sources.named(name)), self._over(rows)))
+        return fill("[…]", either(options))
+
+    def _text(self, scope: Scope | None) -> str | None:
+        hole = fill("{…}", self._value(scope))
+        return self._rules.add(chain(r'"f\""', f"(WORDS? {hole}){{1,6}}" if hole else None, r'WORDS? "\""'))
+
+    def _print(self, scope: Scope | None) -> str | None:
+        whole = scope and code(scope.variable)
+        return self._rules.add(fill("print(…)", either([self._value(scope, shown=True), self._records, whole])))
 
     @cached_property
-    def _functions(self) -> dict[str, str]:
-        return functions(self.sources.tools)
+    def _records(self) -> str | None:
+        """Results, items and lists, as they are."""
+        lookups = self._lookups
+        options = [lookups.read(tool, _ROOM) for tool in self._sources.reads]
+        for rows in self._lists:
+            scope, source = lookups.scopes.of_item(rows), lookups.field(rows, _ROOM)
+            each = either([code(scope.variable), *scope.reach.values()])
+            options += [source, lookups.item(rows, _ROOM), fill("[……]", each, self._over(rows))]
+        return self._rules.add(either(options))
+
+    def _value(self, scope: Scope | None, *, shown: bool = False) -> str | None:
+        """Any one value."""
+        near = (text for field, text in scope.reach.items() if field.is_value) if scope else ()
+        found = self._lookups.one_of(self._sources.values, _ROOM)
+        return self._rules.add(either([found, self._number(scope, bare=False), *near, *map(code, self._lookups.given)]))
+
+    def _number(self, scope: Scope | None, *, bare: bool = True) -> str | None:
+        """Arithmetic. Unless `bare`, a number that is only written out does not count."""
+
+        def body() -> str | None:
+            found = self._rules.add(either([self._found_number, self._near_number(scope.reach) if scope else None]))
+            term = self._rules.add(either(["NUMBER", found]))
+            factor = self._rules.add(either([term, fill("(………)", term, OPERATOR, term)]))
+            worked = self._rules.add(chain(factor, OPERATOR, several(factor, OPERATOR or "", 3)))
+            plain = self._rules.add(either([found, worked]))
+            rounded = fill("round(……)", plain, maybe(code(", "), "/[0-9]/"))
+            return either([plain, rounded, fill("abs(…)", worked), "NUMBER" if bare else None])
+
+        return self._rules.name(("number", scope, bare), body)
 
     @cached_property
-    def _names_a_place(self) -> bool:
-        return bool(_PLACE.search(self.sources.shown))
+    def _found_number(self) -> str | None:
+        lookups = self._lookups
+        totals = [self._total(rows, lookups.field(rows, _ROOM)) for rows in self._lists]
+        return self._rules.add(either([lookups.one_of(lookups.numbers, _ROOM), *totals, *map(code, lookups.given)]))
 
-    def _once(self, key: object, body: Callable[[], str | None]) -> str | None:
-        return self._rules.name(key, body) if self.shared else body()
+    def _near_number(self, reach: Reach, *, totals: bool = True) -> str | None:
+        numbers = [text for field, text in reach.items() if field.is_value and self._lookups.is_number(field)]
+        lists = [self._total(field, text, totals=False) for field, text in reach.items() if field.is_list and totals]
+        return self._rules.add(either([*numbers, *lists]))
 
-    def _statement(self, spot: _Spot) -> str | None:
-        tools = self.sources.tools.values()
-        reads = either(self._call(tool, spot) for tool in tools if tool.effect == "read")
-        lists = [each for each in self.sources.fields if _is_list(each) and each.tool.effect == "read"]
-        name = either(quoted(f'"{self._functions[tool.name]}"') for tool in tools)
-        return self._rules.name(
-            ("statement", spot),
-            lambda: either(
+    def _total(self, rows: Field, source: str | None, *, totals: bool = True) -> str | None:
+        """A count, sum, least, greatest or mean over a list. With `totals`, each item may have such a one of its own."""
+        near = self._near_number(self._lookups.scopes.of_item(rows).reach, totals=totals)
+        each = chain(near, f"({OPERATOR} {either([near, 'NUMBER'])}){{0,2}}")
+        over = self._over(rows, source)
+        return self._rules.add(
+            either(
                 [
-                    *(self._call(tool, spot) for tool in tools if tool.effect != "read"),
-                    chain('"print("', either([self._shown(spot), reads]), '")"'),
-                    *(self._loop(each, lists[0] if self.shared else each, spot) for each in lists),
-                    chain('"work("', _TEXT, '", tools=["', name, f'(", " {name}){{0,7}}', '"])"')
-                    if self.revises
-                    else None,
+                    fill("len(…)", either([source, self._lookups.filtered(rows, source)])),
+                    fill("sum(1…)", over),
+                    fill("…(……)", '("sum" | "min" | "max" | "mean")', each, over),
                 ]
-            ),
+            )
         )
 
-    def _loop(self, items: Field, like: Field, spot: _Spot) -> str | None:
-        inside = _Spot(_DEEPEST - 2, spot.later, like)
-        body = self._once(inside, lambda: either(self._call(tool, inside) for tool in self.sources.tools.values()))
-        return chain('"for item in "', self._field(items, spot), r'":\n    "', body)
+    def _over(self, rows: Field, source: str | None = None) -> str | None:
+        """The end of a comprehension."""
+        lookups = self._lookups
+        only = maybe(code(" if "), lookups.condition(rows))
+        row, source = lookups.scopes.variable(rows), source or lookups.field(rows, _ROOM)
+        return self._rules.add(fill(f" for {row} in ……", source, only))
 
-    def _call(self, tool: Tool, spot: _Spot) -> str | None:
-        def body() -> str | None:
-            needed, fields = tool.parameters.get("required", ()), tool.parameters["properties"]
-            words = identifiers(fields)
-            given = {n: chain(quoted(f"{words[n]}="), self._value(tool, n, fields[n], spot)) for n in fields}
-            required = [given[name] for name in fields if name in needed]
-            optional = [part for name, part in given.items() if part and name not in needed]
-            rest = [f'(", " {part})?' for part in optional]
-            if required:
-                listed = chain(required[0], *(chain('", "', part) for part in required[1:]), *rest)
-            else:
-                listed = f"{either(chain(part, *rest[n:]) for n, part in enumerate(optional, 1))}?" if optional else " "
-            return chain(quoted(f"{self._functions[tool.name]}("), listed, '")"')
-
-        return self._rules.name((tool, spot), body) if spot.depth < _DEEPEST else None
-
-    def _value(self, tool: Tool, name: str, rule: Any, spot: _Spot) -> str | None:
-        rule, guessed = rule if isinstance(rule, dict) else {}, (tool.name, name) in self.guessed
-
-        def body() -> str | None:
-            if self.guessed and self.sources.states(name):
-                # It went looking for an id that it had been given.
-                return either(self._written(tool, name, rule, spot))
-            found = self.sources.lookups(name) if guessed or "enum" in rule else self.sources.fitting(name, rule)
-            if not is_id(name) and types_of(rule) == {"string"} and "enum" not in rule:
-                found = [*found, *self.sources.keys(tool)]
-            options = [] if guessed else self._written(tool, name, rule, spot)
-            if self.shared:
-                options.append(self._one_of(found, spot.inner))
-            else:
-                options += [self._field(each, spot.inner) for each in found if (each.tool, each.name) != (tool, name)]
-            if is_id(name) and not self.sources.lookups(name):
-                # From a result whose fields are not known.
-                options += [self._picked(each, spot.inner) for each in self.sources.opaque if each.tool is not tool]
-            return either([*options, *(quoted(f"inputs{_path((each,))}") for each in self.inputs)])
-
-        return self._rules.name((tool.name, name, json.dumps(rule), spot), body)
-
-    def _written(self, tool: Tool, name: str, rule: Schema, spot: _Spot) -> list[str | None]:
-        if (literal := self.sources.literal(name, rule)) is None:
-            return []
-        options = [self._json(literal)]
-        if (
-            types_of(rule) == {"string"}
-            and not rule.keys() & {"enum", "const", "format", "pattern"}
-            and not is_id(name)
-        ):
-            options = [
-                _TEXT,
-                quoted('""'),
-                chain(r'"f\"" (WORDS? "{"', self._shown(spot.inner), r'"}"){1,6} WORDS? "\""'),
-            ]
-        if "array" in (types_of(rule) or ()) and not spot.depth:
-            item = self._value(tool, "", rule.get("items"), spot.inner)
-            options.append(chain('"["', item, f'(", " {item}){{0,15}}', '"]"'))
-        if can_fit({"type": "string"}, rule) and _TIME.search(f"{name} {rule}"):
-            options += ['"clock.today"', '"clock.now"']
-        return options
-
-    def _shown(self, spot: _Spot) -> str | None:
-        """Any one value, for a text or for the user."""
-        return self._rules.name(
-            ("shown", spot), lambda: either(self._field(each, spot) for each in self.sources.values)
-        )
-
-    def _one_of(self, fields: Sequence[Field], spot: _Spot) -> str | None:
-        return self._rules.name((*fields, spot), lambda: either(self._field(each, spot) for each in fields))
-
-    def _field(self, found: Field, spot: _Spot) -> str | None:
-        loop, tool, path = spot.items, found.tool, found.path
-        if loop and loop.tool is tool and path[: len(loop.path) + 1] == (*loop.path, ITEM):
-            return quoted(f"item{_path(path[len(loop.path) + 1 :])}")
-        if loop and self.shared and ITEM in path:
-            return quoted(f"item{_path(path[path.index(ITEM) + 1 :])}")
-        # A change is never made for the sake of its result. Its name stands for what it gave.
-        made = spot.later and quoted(self._functions[tool.name])
-        source = self._call(tool, spot) if tool.effect == "read" else made
-        if not source or ITEM not in path:
-            return chain(source or None, quoted(_path(path)))
-        before, after = path[: path.index(ITEM)], quoted(_path(path[path.index(ITEM) + 1 :]))
-        # Free to choose, a small model takes the first item for whichever one is meant.
-        placed = self._names_a_place or tool.effect != "read"
-        by_place = chain(source, quoted(_path(before)), r"/\[(-1|[0-9])\]/") if placed else None
-        key = (tool, before, spot)
-        return chain(self._once(key, lambda: either([by_place, self._picked(Field(tool, before, {}), spot)])), after)
-
-    def _picked(self, within: Field, spot: _Spot) -> str | None:
-        source = self._call(within.tool, spot) if within.tool.effect == "read" else None
-        return chain('"pick("', _TEXT, '", "', source, quoted(f"{_path(within.path)})"))
-
-    def _json(self, schema: Schema) -> str | None:
-        return self._rules.name(json.dumps(schema), lambda: f"%json {json.dumps({**schema, 'x-guidance': LAYOUT})}")
-
-
-def _is_list(found: Field) -> bool:
-    return types_of(found.schema) == {"array"} and ITEM not in found.path
-
-
-def _path(path: Path) -> str:
-    return "".join("[0]" if p == ITEM else f".{p}" if is_word(p) else f"[{json.dumps(p)}]" for p in path)
+    @cached_property
+    def _test(self) -> str | None:
+        """The condition of an `if` that stands outside any loop."""
+        lookups = self._lookups
+        others = (each for each in self._sources.values if each.kinds != {"integer"} and each.kinds != {"number"})
+        options = [
+            lookups.test({each: lookups.field(each, _ROOM) for each in others}, {}),
+            chain(self._number(None, bare=False), COMPARES, self._number(None)),
+        ]
+        for rows in (each for each in self._lists if ITEM not in each.path):
+            source, row = lookups.field(rows, _ROOM), lookups.scopes.variable(rows)
+            some = fill(f"…(… for {row} in …)", '("any" | "all")', lookups.condition(rows), source)
+            options.append(chain(maybe(code("not ")), either([source, some])))
+        return self._rules.add(several(self._rules.add(either(options)), JOINS or "", 2))

@@ -1,0 +1,214 @@
+"""The grammar of a look-up: from a wanted field back to the call that gives it, and so on for that call's arguments."""
+
+import re
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from planroute.plans.grammar.lark import Rules, chain, code, either, fill, maybe, several
+from planroute.plans.grammar.literals import listed, literal, spelled
+from planroute.plans.grammar.results import ANY, ITEM, Field
+from planroute.plans.grammar.scopes import Reach, Scopes, subscripts
+from planroute.plans.grammar.sources import Sources
+from planroute.plans.names import functions, identifiers
+from planroute.state.values import Schema
+from planroute.tools.schemas import types_of
+from planroute.tools.tool import Tool
+
+_PLACE = re.compile(r"\b(first|second|third|last|latest|newest|oldest|earliest|recent|next|top)\b", re.IGNORECASE)
+_TIME = re.compile(r"date|time|day|since|until|start|\bend|\bdue|when|expir|_at\b|_on\b", re.IGNORECASE)
+_EQUALS = either(map(code, (" == ", " != ")))
+COMPARES = either(map(code, (" == ", " != ", " < ", " <= ", " > ", " >= ")))
+OPERATOR = either(map(code, (" + ", " - ", " * ", " / ", " // ")))
+JOINS = either(map(code, (" and ", " or ")))
+
+
+class Room(NamedTuple):
+    """What may still be written at a place. A small model would nest calls without end."""
+
+    calls: int = 5
+    searches: bool = True
+    """Whether an item may be searched for in a list. Not inside another search's condition."""
+
+    @property
+    def inner(self) -> "Room":
+        return Room(self.calls - 1, self.searches)
+
+
+_IN_CONDITION = Room(3, searches=False)
+
+
+@dataclass
+class Lookups:
+    sources: Sources
+    rules: Rules
+    given: Collection[str] = ()
+    """The code of values that are there before the program: inputs and variables."""
+    guessed: Collection[tuple[str, str]] = ()
+    """Tools and parameters for which the model has made a value up. Now it can only look them up."""
+
+    @cached_property
+    def scopes(self) -> Scopes:
+        return Scopes(self.sources, self.rules)
+
+    @cached_property
+    def functions(self) -> dict[str, str]:
+        return functions(self.sources.tools)
+
+    def call(self, tool: Tool, value: Callable[[str, Schema], str | None]) -> str | None:
+        """A call, where `value` gives the grammar for a parameter's name and schema."""
+        needed, fields = tool.parameters.get("required", ()), tool.parameters["properties"]
+        words = identifiers(fields)
+        parts = {n: chain(code(f"{words[n]}="), value(n, r if isinstance(r, dict) else {})) for n, r in fields.items()}
+        required, optional = ([parts[n] for n in parts if (n in needed) is wanted] for wanted in (True, False))
+        return self.rules.add(fill(f"{self.functions[tool.name]}(…)", listed(required, optional, self.rules)))
+
+    def read(self, tool: Tool, room: Room) -> str | None:
+        """A change is never made for the sake of its result."""
+        if tool.effect != "read" or not room.calls:
+            return None
+        return self.rules.name((tool, room), lambda: self.call(tool, lambda *it: self.argument(tool, *it, room.inner)))
+
+    def argument(self, tool: Tool, name: str, rule: Schema, room: Room) -> str | None:
+        sources, guessed = self.sources, (tool.name, name) in self.guessed
+        written = None if guessed else self.written(name, rule)
+        if self.guessed and sources.states(name):
+            # It went looking for an id that it had been given.
+            return written
+        found = self.one_of(self.fitting(tool, name, rule), room)
+        if sources.is_key(name) and not sources.lookups(name):
+            # Text may hold JSON without saying so. If not, the step fails, and the model sees the text.
+            texts = (each for each in sources.values if not each.path and each.tool is not tool)
+            found = either([found, chain(self.one_of(texts, room), subscripts((ANY,)))])
+        return self.rules.add(either([written, found, *map(code, self.given)]))
+
+    def fitting(self, tool: Tool, name: str, rule: Schema) -> list[Field]:
+        sources = self.sources
+        if (tool.name, name) in self.guessed or "enum" in rule:
+            return sources.lookups(name)
+        by_id = sources.keys(tool) if types_of(rule) == {"string"} and not sources.is_key(name) else []
+        return [*sources.fitting(name, rule), *by_id]
+
+    def written(self, name: str, rule: Schema) -> str | None:
+        if (allowed := self.sources.literal(name, rule)) is None:
+            return None
+        is_time = "string" in (types_of(rule) or {"string"}) and _TIME.search(f"{name} {rule}")
+        return either([literal(allowed, self.rules), self._time if is_time else None])
+
+    @cached_property
+    def _time(self) -> str | None:
+        shifted = fill("(date.today()…timedelta(days=…))", either([code(" + "), code(" - ")]), "INTEGER")
+        return self.rules.add(fill("….isoformat()", either([code("date.today()"), code("datetime.now()"), shifted])))
+
+    def one_of(self, fields: Iterable[Field], room: Room) -> str | None:
+        wanted = tuple(fields)
+        return self.rules.name((wanted, room), lambda: either(self.field(each, room) for each in wanted))
+
+    def field(self, found: Field, room: Room) -> str | None:
+        tool, path = found.tool, found.path
+        if ITEM not in path:
+            return chain(self.read(tool, room), subscripts(path))
+        last = len(path) - 1 - path[::-1].index(ITEM)
+        rows = next(each for each in self.sources.of(tool) if each.path == path[:last] and each.is_list)
+        return chain(self.item(rows, room), subscripts(path[last + 1 :]))
+
+    def item(self, rows: Field, room: Room) -> str | None:
+        """One item of a list: by its place, by a condition, or the least or greatest."""
+
+        def body() -> str | None:
+            source, row = self.field(rows, room), self.scopes.variable(rows)
+            # Free to choose, a small model takes the first item of a catalogue for whichever one is meant.
+            placed = rows.tool.parameters["properties"] or _PLACE.search(self.sources.shown)
+            by_place = fill("…[…]", source, "/-1|[0-9]/") if placed else None
+            if not (room.searches and source):
+                return by_place
+            found = fill(f"next({row} for {row} in … if …)", source, self.condition(rows))
+            return either([by_place, found, self.extreme(rows, source)])
+
+        return self.rules.name(("item", rows, room), body)
+
+    def extreme(self, rows: Field, source: str | None) -> str | None:
+        scope = self.scopes.of_item(rows)
+        key = self.rules.add(either(text for field, text in scope.own.items() if field.is_value))
+        among = either([source, self.filtered(rows, source)])
+        return fill(f"…(…, key=lambda {scope.variable}: …)", '("max" | "min")', among, key)
+
+    def filtered(self, rows: Field, source: str | None) -> str | None:
+        row = self.scopes.variable(rows)
+        return self.rules.add(fill(f"[{row} for {row} in … if …]", source, self.condition(rows)))
+
+    def condition(self, rows: Field) -> str | None:
+        """A test of one item of a list."""
+
+        def body() -> str | None:
+            reach = self.scopes.of_item(rows).reach
+            return several(self.test(reach, reach), JOINS or "", 3)
+
+        return self.rules.name(("condition", rows), body)
+
+    def test(self, subjects: Reach, near: Reach) -> str | None:
+        """One of the subjects, held against a value of its own kind."""
+        by_test: dict[str | None, list[str | None]] = {}
+        for field, text in subjects.items():
+            for template, other in self._tests(field, near):
+                by_test.setdefault(f"{template}\0{other}" if other else None, []).append(text)
+        by_test.pop(None, None)
+        tests = ((*key.split("\0"), self.rules.add(either(texts))) for key, texts in by_test.items() if key)
+        return self.rules.add(either(fill(template, subject, other) for template, other, subject in tests))
+
+    def _tests(self, field: Field, near: Reach) -> Iterable[tuple[str, str | None]]:
+        """Each test as code with a `…` for the field and one for what follows it, and the grammar of that."""
+        kinds, name = field.kinds, field.name
+        if field.is_list:
+            yield "len(…)…", chain(COMPARES, "INTEGER")
+        elif "enum" in field.schema:
+            one = literal(field.schema, self.rules)
+            yield "……", either([chain(_EQUALS, one), fill(" in […]", several(one, code(", "), 4))])
+        elif self.sources.is_key(name):
+            yield "……", chain(_EQUALS, self._key(field))
+        elif field.is_value:
+            if kinds <= {"boolean"}:
+                yield "……", maybe(_EQUALS, '("True" | "False")')
+                yield "not ……", " "
+            if not kinds or kinds & {"integer", "number"}:
+                yield "……", chain(COMPARES, self._amount(near))
+            if kinds <= {"string"}:
+                yield "……", self._text_test(name)
+
+    def _key(self, field: Field) -> str | None:
+        """An id to compare a field with. It comes from another tool, or the search would lead in a circle."""
+        sources = self.sources
+        names = [field.name] if field.name != "id" else [f"{self.scopes.variable(Field(field.tool, (), {}))}_id"]
+        rules: list[Any] = [field.schema] if field.kinds else [{"type": "integer"}, {"type": "string"}]
+        others = (each for each in sources.named(names[0]) if each.tool is not field.tool)
+        written = (self.written(names[0], rule) for rule in rules)
+        return self.rules.add(either([*written, self.one_of(others, _IN_CONDITION), *map(code, self.given)]))
+
+    def _amount(self, near: Reach) -> str | None:
+        def body() -> str | None:
+            own = (text for field, text in near.items() if self.is_number(field))
+            term = either(["NUMBER", self.one_of(self.numbers, _IN_CONDITION), *own, *map(code, self.given)])
+            return several(self.rules.add(term), OPERATOR or "", 2)
+
+        return self.rules.name(("amount", *near), body)
+
+    def _text_test(self, name: str) -> str | None:
+        def body() -> str | None:
+            same = self.one_of(self.sources.named(name), _IN_CONDITION)
+            other = either([self.written(name, {"type": "string"}), same, *map(code, self.given)])
+            among = fill(" in […]", several("TEXT", code(", "), 4))
+            return either([chain(COMPARES, other), among, fill(".startswith(…)", "TEXT")])
+
+        return self.rules.name(("text test", name), body)
+
+    def is_number(self, field: Field) -> bool:
+        return field.kinds <= {"integer", "number"} and not self.sources.is_key(field.name)
+
+    @cached_property
+    def numbers(self) -> list[Field]:
+        return [field for field in self.sources.values if self.is_number(field)]
+
+
+def given_code(inputs: Iterable[str], variables: Iterable[str]) -> list[str]:
+    return [*(f"inputs[{spelled(name)}]" for name in inputs), *variables]
