@@ -84,11 +84,10 @@ def build() -> Built:
         """List all parts, with their price, their stock and the least stock that should be kept."""
         return [*parts.values()]
 
-    def order_part(sku: str, quantity: int) -> str:
+    def order_part(sku: str, quantity: int) -> None:
         """Order units of a part from the wholesaler."""
         by_id(parts, sku, "part")
         orders.append((sku, quantity))
-        return "ordered"
 
     def set_rate(mechanic_id: int, hourly_rate: int) -> Mechanic:
         """Set a mechanic's hourly rate."""

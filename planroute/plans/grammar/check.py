@@ -1,49 +1,65 @@
-"""What a grammar cannot rule out in a script: a value that is made up, and a plan for another task."""
+"""What a grammar cannot rule out in a program: a value that is made up, and a plan for another task."""
 
+import ast
 import re
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
+from planroute.plans.grammar.draft import Draft, stems
+from planroute.plans.grammar.results import Field
 from planroute.plans.grammar.sources import Sources
-from planroute.plans.names import functions
-from planroute.plans.references import references
+from planroute.tools.tool import Tool
 
-# Enough of a word to know it in another form, as "kettle" in "kettles".
-_STEM = 4
-_FACT = re.compile(r"\bfact(?: in the \w+)?: (\w+),")
+_FACT = re.compile(r"\bfact: (\w+),")
+_FACT_IN_TEXT = re.compile(r"\bfact in the \w+: (\w+),")
 _DATE = re.compile(r"\d{4}-\d\d|\d\d?:\d\d")
 
 
-def guesses(steps: list[dict[str, Any]], sources: Sources) -> Iterator[tuple[tuple[str, str], str]]:
-    """Each tool and parameter, with a fault, whose text has no word that was shown, where other calls depend on it."""
-    shown, used = _stems(sources.shown), {reference.root for reference, _, _ in references(steps)}
-    for step in steps:
-        for name, value in step.get("args", {}).items():
-            tool, lookups = sources.tools[step["tool"]], sources.lookups(name)
-            if not isinstance(value, str) or "${" in value or _DATE.match(value) or not (words := _stems(value)):
+def guesses(draft: Draft, sources: Sources) -> Iterator[tuple[tuple[str, str], str]]:
+    """Each tool and parameter, with a fault, whose text has no word that was shown, where a change depends on it."""
+    shown = stems(sources.shown)
+    for tool, args, _ in draft.calls:
+        for name, node in args.items():
+            value = node.value if isinstance(node, ast.Constant) else None
+            if not isinstance(value, str) or _DATE.match(value) or not (words := stems(value)):
                 continue
             free = "enum" not in str(tool.parameters["properties"][name])
-            matters = step["id"] in used if tool.effect == "read" else len(words) < 4 and lookups
+            matters = len(draft.calls) > 1 if tool.effect == "read" else len(words) < 4 and sources.lookups(name)
             if free and matters and not words & shown:
                 yield (tool.name, name), f"{name}={value!r} in {tool.name} is made up: the task does not say it"
 
 
-def unlike_note(said: dict[str, Any], sources: Sources) -> Iterator[str]:
-    """The note names what the task asks for. The script must get those facts, and make those changes and no other."""
-    note, made = said["note"], {step.get("tool") for step in said["steps"]}
-    changes = [name for name, tool in sources.tools.items() if tool.effect != "read"]
-    words = functions(sources.tools)
-    asked = {name for name in changes if re.search(rf"\b{words[name]}\b", note)}
-    for name in changes:
-        if name in made and name not in asked and (asked or "change" not in note):
-            yield f"it calls {name}, which changes things and is not among what the task asks for"
-        elif name in asked and name not in made:
-            yield f"the task asks for {name}, and the script does not call it"
-    for fact in _FACT.findall(note):
+def asked_changes(draft: Draft) -> list[Tool]:
+    """The changes that the note says the task asks for."""
+    return [tool for tool in dict.fromkeys(draft.noted) if tool.effect != "read" and "change" in draft.note]
+
+
+def asked_facts(draft: Draft, sources: Sources) -> list[list[Field]]:
+    """For each fact that the note says the task asks for, the fields that hold it."""
+    found = ([each for each in sources.named(fact) if each.tool.effect == "read"] for fact in _FACT.findall(draft.note))
+    return [fields for fields in found if fields]
+
+
+def unlike_note(draft: Draft, sources: Sources) -> Iterator[str]:
+    """The note names what the task asks for. The program must get those facts, and make those changes and no other."""
+    asked, made = asked_changes(draft), [call.tool for call in draft.calls]
+    for tool in dict.fromkeys(call.tool for call in draft.changes):
+        if tool not in draft.noted and (asked or "change" not in draft.note):
+            yield f"it calls {tool.name}, which changes things and is not among what the task asks for"
+    for tool in asked:
+        if tool not in made:
+            yield f"the task asks for {tool.name}, and the program does not call it"
+    for fact in [*_FACT.findall(draft.note), *_FACT_IN_TEXT.findall(draft.note)]:
         givers = [field.tool.name for field in sources.lookups(fact)]
-        if givers and made.isdisjoint(field.tool.name for field in sources.named(fact)):
-            yield f"the task asks for {fact}, which comes from {' or '.join(givers)}, and the script does not call it"
+        if givers and not any(field.tool in made for field in sources.named(fact)):
+            yield f"the task asks for {fact}, which comes from {' or '.join(givers)}, and the program does not call it"
 
 
-def _stems(text: str) -> set[str]:
-    return {word.removesuffix("s")[:_STEM] for word in re.findall(r"[^\W_]+", text.casefold())}
+def repeats(draft: Draft) -> Iterator[str]:
+    """A change may be written more than once only as often as the note names it."""
+    in_branch = {node for each in draft.nodes if isinstance(each, ast.If) for node in each.orelse}
+    other_way = {node for statement in in_branch for node in ast.walk(statement)}
+    written = Counter((call.tool, ast.dump(call.node)) for call in draft.changes if call.node not in other_way)
+    for (tool, _), times in written.items():
+        if times > max(1, draft.noted.count(tool)) and not tool.repeatable:
+            yield f"it makes the same call of {tool.name} {times} times"

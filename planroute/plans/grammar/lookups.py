@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from planroute.plans.grammar.lark import Rules, chain, code, either, fill, maybe, several
-from planroute.plans.grammar.literals import listed, literal, spelled
+from planroute.plans.grammar.literals import listed, literal
 from planroute.plans.grammar.results import ANY, ITEM, Field
 from planroute.plans.grammar.scopes import Reach, Scopes, subscripts
 from planroute.plans.grammar.sources import Sources
@@ -130,7 +130,7 @@ class Lookups:
 
     def extreme(self, rows: Field, source: str | None) -> str | None:
         scope = self.scopes.of_item(rows)
-        key = self.rules.add(either(text for field, text in scope.own.items() if field.is_value))
+        key = self.rules.add(either(text for field, text in scope.reach.items() if field.is_value))
         among = either([source, self.filtered(rows, source)])
         return fill(f"…(…, key=lambda {scope.variable}: …)", '("max" | "min")', among, key)
 
@@ -210,5 +210,3 @@ class Lookups:
         return [field for field in self.sources.values if self.is_number(field)]
 
 
-def given_code(inputs: Iterable[str], variables: Iterable[str]) -> list[str]:
-    return [*(f"inputs[{spelled(name)}]" for name in inputs), *variables]

@@ -19,6 +19,8 @@ _LIST = re.compile(r"^Lists?\b|\b(?:JSON|[Rr]eturns(?: an?)?):? (?:list|array|\[
 _REMARK = re.compile(r"(?<=\w) \([^()]*\)")
 _PART = re.compile(r"""(?<!["'\w])["']?([A-Za-z]\w*)["']?(?:: *(?![ \[{])[^,{}]*)?|[\[{}]""")
 _NO_FIELDS = {"a", "an", "and", "as", "dict", "each", "in", "is", "its", "list", "of", "or", "s", "the", "their", "with"}
+# "Returns the guest's phone number" does not say what the key is.
+_PROSE = re.compile(r"^\W*(the|an?|its|their)\b(?![^:]*(:|\bwith\b))|'s\b")
 _DEEPEST_PATH = 4
 # The parser of f-strings need not cope with these.
 _UNSPELLABLE = re.compile(r'["\\{}\x00-\x1f\ud800-\udfff]')
@@ -66,7 +68,7 @@ def _fields(tool: Tool, path: Path, schema: Schema) -> Iterator[Field]:
             if "array" in kinds:
                 yield from _fields(tool, (*path, ITEM), branch.get("items", {}))
             for name, child in branch.get("properties", {}).items():
-                if not _UNSPELLABLE.search(name):
+                if name == ANY or not _UNSPELLABLE.search(name):
                     yield from _fields(tool, (*path, name), child)
             if "object" in kinds and not branch.get("properties"):
                 yield Field(tool, (*path, ANY), {})
@@ -98,7 +100,10 @@ def _described(about: str) -> Schema:
         return _record(_PART.finditer(said, said.index("{") + 1))
     # A remark in brackets explains a field, unless the fields are all in it.
     plain = _REMARK.sub("", said)
-    return _record(re.finditer(r"([A-Za-z]\w*)", plain if re.search(",| and ", plain) else said))
+    record = _record(re.finditer(r"([A-Za-z]\w*)", plain if re.search(",| and ", plain) else said))
+    if _PROSE.search(plain):
+        record["properties"][ANY] = {}
+    return record
 
 
 def _record(parts: Iterator[re.Match[str]]) -> Schema:
