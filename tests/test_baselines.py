@@ -100,7 +100,7 @@ def test_the_seed_reaches_the_server_and_differs_between_candidates_and_tries(wo
         openai_server.requests.clear()
         openai_server.replies = all_roles(mode, step)
         model = load_model("openai:test", base_url=openai_server.url)
-        world.agent(model, method=Method(seed=7, **method)).invoke({"messages": "Go."})
+        world.agent(model, method=Method(seed=7, separate_declaration=True, **method)).invoke({"messages": "Go."})
         return [request["seed"] for request in openai_server.requests]
 
     assert set(seeds("predefined", LOOK)) == {7}

@@ -63,7 +63,7 @@ def test_response_format_takes_what_create_agent_takes(world, wanted, said, valu
 
 def test_a_reply_that_never_fits_response_format_fails_and_says_what_was_done(world):
     out = world.agent(script(PAY, reply={"id": None}), response_format=Found).invoke({"messages": "Pay."})
-    assert (out["status"], out["structured_response"]) == ("failed", None) and "pay(user_id=7" in out["answer"]
+    assert (out["status"], out["structured_response"]) == ("failed", None) and "Done: pay." in out["answer"]
 
 
 async def test_model_fallback_middleware_serves_every_role(world, mode):

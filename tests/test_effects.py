@@ -122,7 +122,7 @@ def test_without_a_checkpointer_a_write_in_doubt_fails_and_nothing_takes_its_pla
     model = script({**step("tell", "email", to="a"), "fallback": {"tool": "sms", "args": {"to": "a"}}})
     out = world.agent(model).invoke({"messages": "Tell her.", "mode": mode})
     assert out["status"] == "failed" and "in doubt" in out["error"] and "checkpointer" in out["error"]
-    assert world.log == [("email", "a", "")] and "may or may not have taken effect" in out["answer"]
+    assert world.log == [("email", "a", "")] and "cannot tell whether this took effect: email" in out["answer"]
 
 
 @pytest.mark.parametrize(("decision", "tries"), [("done", 1), ("retry", 2), ("fail", 2)])
@@ -171,7 +171,7 @@ def test_a_write_that_lost_its_answer_in_any_way_is_in_doubt(world, error):
 def test_an_idempotent_call_that_timed_out_is_not_said_to_have_changed_nothing(world):
     world.broken["set_flag"] = TimeoutError()
     out = world.run(step("flag", "set_flag", on=True), checkpointer=InMemorySaver())
-    assert out["status"] == "failed" and "may or may not have taken effect" in out["answer"]
+    assert out["status"] == "failed" and "cannot tell whether this took effect: email" in out["answer"]
 
 
 class Crash(BaseException):

@@ -48,7 +48,7 @@ def test_a_worker_that_says_done_without_a_call_fails(world):
 
 def test_the_reply_says_so_when_a_worker_could_have_changed_things_and_did_not(world):
     out, _ = run(world, [goal("echo", "pay")], [tool_call("echo", value=1), "Paid.", "Paid."])
-    assert "changed nothing" in out["answer"] and out["answer"] != "done"
+    assert "this was not done: pay" in out["answer"] and out["answer"] != "done"
 
 
 def test_a_worker_that_never_ends_is_stopped(world):
@@ -85,7 +85,7 @@ def test_a_worker_can_ask_the_user(world):
 def test_a_goal_that_has_written_does_not_fall_back(world):
     work = [tool_call("email", to="a"), tool_call("end_step", outcome="failed", result="unsure")]
     out, _ = run(world, [goal("email", fallback={"tool": "sms", "args": {"to": "a"}})], work)
-    assert out["status"] == "failed" and not world.called("sms") and 'email(to="a")' in out["answer"]
+    assert out["status"] == "failed" and not world.called("sms") and "Done: email. Not done: sms." in out["answer"]
 
 
 def test_a_read_only_worker_may_insist_that_earlier_results_answer_its_goal(world):

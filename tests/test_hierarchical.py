@@ -63,7 +63,11 @@ def test_a_worker_sees_only_its_path_and_the_results_it_depends_on(world):
     world.agent(model).invoke(TASK)
     seen = next(request for request in model.requests if request.step == "c/d")
     assert "result of b" in seen.text and "Goal of c" in seen.text
-    assert "result of a" not in seen.text and "Goal of a" not in seen.text and seen.tools == ["email", "end_step"]
+    assert (
+        "result of a" not in seen.text
+        and "Goal of a" not in seen.text
+        and seen.tools == ["email", "run_plan", "end_step"]
+    )
 
 
 def test_a_subgoal_is_split_only_when_it_is_reached(world):

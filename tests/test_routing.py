@@ -3,7 +3,7 @@ from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage, Tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from planroute import ScriptedModel
+from planroute import Limits, Method, ScriptedModel
 from planroute.graphs.top import route
 from tests.world import MODES, THREAD, roles, script, step
 
@@ -42,16 +42,17 @@ def test_a_forced_mode_skips_the_declaration_for_one_turn_only(world):
 
 
 def test_an_unusable_declaration_goes_to_sequential_and_says_so(world):
-    out = world.agent(script(FIND, declare="I would rather not")).invoke({"messages": "Find Ann."})
+    out = world.agent(script(FIND, declare='<plan mode="quick"></plan>')).invoke({"messages": "Find Ann."})
     (dispatch,) = out["dispatches"]
     assert (dispatch["mode"], dispatch["chosen_by"], out["status"]) == ("sequential", "default", "completed")
     assert "unusable" in dispatch["reason"]
 
 
-def test_examples_reach_the_declaration_alone(world):
+@pytest.mark.parametrize("method", [None, Method(separate_declaration=True)])
+def test_examples_reach_the_declaration(world, method):
     model = script(FIND)
-    world.agent(model, examples=[("Pack for a trip", "hierarchical")]).invoke({"messages": "Find Ann."})
-    assert [r.role for r in model.requests if "Pack for a trip -> hierarchical" in r.text] == ["declare"]
+    world.agent(model, examples=[("Pack for a trip", "hierarchical")], method=method).invoke({"messages": "Find Ann."})
+    assert model.requests[0].role == "declare" and "Pack for a trip -> hierarchical" in model.requests[0].text
 
 
 def test_each_turn_starts_with_fresh_outputs(world):
@@ -79,12 +80,12 @@ def test_a_missing_value_is_asked_for_and_nothing_is_written(world, mode):
 @pytest.mark.parametrize("turns_before", [0, 200])
 def test_a_later_turn_sees_what_earlier_ones_found_and_the_prompt_fits(world, turns_before):
     model = script(step("orders", "echo", value=[{"order": 8841}, {"order": 8852}]))
-    agent = world.agent(model, checkpointer=InMemorySaver())
+    agent = world.agent(model, checkpointer=InMemorySaver(), limits=Limits(max_prompt_tokens=6000))
     old = [message for n in range(turns_before) for message in (HumanMessage(f"Q{n} " * 200), AIMessage("A " * 400))]
     agent.invoke({"messages": [*old, HumanMessage("List my orders")], "mode": "predefined"}, THREAD)
     agent.invoke({"messages": "Refund the second one", "mode": "predefined"}, THREAD)
     prompt = [request for request in model.requests if request.role == "plan"][-1].text
-    assert "8852" in prompt and "List my orders" in prompt and prompt.endswith("Refund the second one")
+    assert "8852" in prompt and "List my orders" in prompt and "Refund the second one" in prompt
     assert len(prompt) < 25_000
 
 
@@ -106,7 +107,7 @@ def test_an_image_in_the_task_reaches_the_planner(world):
     image = {"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}
     model = script(FIND)
     world.agent(model).invoke({"messages": [HumanMessage([{"type": "text", "text": "Who is this?"}, image])]})
-    assert image in model.requests[1].messages[-1].content
+    assert image in model.requests[0].messages[-1].content
 
 
 def test_each_role_can_have_its_own_model(world):

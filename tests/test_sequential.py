@@ -4,6 +4,7 @@ from tests.world import events, follow, roles, script, step
 TASK = {"messages": "Do it.", "mode": "sequential"}
 FINISH = {"decision": "finish", "answer": "done"}
 PAY = step("paid", "pay", user_id=7, amount=5)
+THINK = {"id": "think", "goal": "Think"}
 
 
 @read_only
@@ -22,7 +23,7 @@ def order_of(out):
     return [e["step"] if e["type"] == "step" else "review" for e in out["ledger"] if e["type"] in ("step", "review")]
 
 
-def test_the_replanner_is_asked_before_a_write_after_a_goal_and_at_the_end_but_not_between_reads(world):
+def test_the_replanner_is_asked_after_a_goal_and_at_the_end_but_not_before_a_write(world):
     steps = [
         step("first", "set_flag", on=True),
         step("a", "echo", value=1),
@@ -32,7 +33,7 @@ def test_the_replanner_is_asked_before_a_write_after_a_goal_and_at_the_end_but_n
         step("c", "echo", value=3),
     ]
     out = world.agent(script(*steps, work="thought")).invoke(TASK)
-    assert order_of(out) == ["first", "a", "b", "review", "paid", "think", "review", "c", "review"]
+    assert order_of(out) == ["first", "a", "b", "paid", "think", "review", "c", "review"]
     assert out["status"] == "completed"
 
 
@@ -70,15 +71,15 @@ def test_a_mismatch_goes_to_the_replanner(world):
 
 
 def test_answering_while_steps_are_open_does_not_complete(world):
-    out = world.agent(script(step("a", "echo", value=1), PAY, replan=FINISH)).invoke(TASK)
+    out = world.agent(script(THINK, PAY, work="thought", replan=FINISH)).invoke(TASK)
     assert out["status"] == "failed" and not world.called("pay")
-    assert "paid (pay)" in out["answer"]
+    assert "Not done: pay." in out["answer"]
 
 
 def test_a_step_that_a_revision_drops_is_named_in_the_reply(world):
-    model = script(step("a", "echo", value=1), PAY, replan=[revise(), {"decision": "finish", "answer": "All set."}])
+    model = script(THINK, PAY, work="thought", replan=[revise(), {"decision": "finish", "answer": "All set."}])
     out = world.agent(model).invoke(TASK)
-    assert out["answer"] == "All set.\n\npaid (pay) was dropped from the plan." and not world.called("pay")
+    assert out["answer"] == "All set.\n\nNote: this was not done: pay." and not world.called("pay")
 
 
 def test_a_replanner_that_never_finishes_is_exhausted_with_partial_results(world):
@@ -142,7 +143,7 @@ def test_one_finished_write_stands_in_for_one_only(world):
     out = world.agent(script(three, replan=[revise(again), FINISH]), [instalment]).invoke(
         {**TASK, "inputs": {"amounts": [5, 5, 5]}}
     )
-    assert world.log == [5, 5, 5] and "had been made already" in out["answer"]
+    assert world.log == [5, 5, 5] and "had been done already" in out["answer"]
 
 
 def test_the_reply_names_a_failed_or_dropped_write_though_its_tool_worked_elsewhere(world):
@@ -150,11 +151,8 @@ def test_the_reply_names_a_failed_or_dropped_write_though_its_tool_worked_elsewh
         if order == 2:
             raise OSError("declined")
 
-    steps = [step(f"r{n}", "refund", order=n) for n in (1, 2, 3)]
-    replan = [
-        {"decision": "continue"},
-        revise(step("a", "echo", value=1)),
-        {"decision": "finish", "answer": "All refunded."},
-    ]
+    steps = [step("r1", "refund", order=1), step("r2", "refund", order=2), step("tell", "sms", to="ann")]
+    replan = [revise(step("a", "echo", value=1)), {"decision": "finish", "answer": "All refunded."}]
     out = world.agent(script(*steps, replan=replan), [refund]).invoke(TASK)
-    assert "refund(order=2) failed" in out["answer"] and "r3 (refund) was dropped" in out["answer"]
+    assert out["answer"] == "All refunded.\n\nNote: this failed: refund.\nNote: this was not done: sms."
+    assert out["status"] == "failed" and "refund(order=2) failed" in out["error"]

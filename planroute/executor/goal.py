@@ -13,7 +13,7 @@ from planroute.executor.spec import AgentSpec
 from planroute.models import servers
 from planroute.models.asking import Question
 from planroute.models.history import history
-from planroute.models.results import Line, fitted
+from planroute.models.results import PREVIEW_CHARS, Line, fitted
 from planroute.models.thread import size_of
 from planroute.plans.contract import broken_expectations
 from planroute.plans.grammar.schemas import worker_tools
@@ -102,7 +102,9 @@ class GoalLoop:
         if len(text) <= share:
             return text
         self._partial = True
-        cut = self.turn.record_once(ev.CutEvent(type="cut", key=f"{key}^", shown=share, characters=len(text)))
+        cut = self.turn.record_once(
+            ev.CutEvent(type="cut", key=f"{key}^", shown=min(share, PREVIEW_CHARS), characters=len(text))
+        )
         return Line("", text).text(cut)
 
     async def _reply(self, place: ev.Place, messages: list[BaseMessage]) -> AIMessage:

@@ -12,7 +12,7 @@ from planroute.state.scope import CallRecord, StepRecord
 from planroute.state.values import as_text, call_text, excerpt
 
 NOTE = "Note: "
-NO_REPLY = "The work is done, but I could not write a reply about it."
+NO_REPLY = "I have finished, but could not write a reply."
 
 _MOST_LISTED = 30
 _ENDINGS = {
@@ -25,7 +25,7 @@ _ENDINGS = {
 def in_words(journal: Journal, changing: Collection[str], status: str) -> str:
     """The reply for a turn that no model has worded one for. `changing` are the tools that change things."""
     changes = journal.changes
-    undone = (tool for record in _undone(journal) for tool in record.step.tool_names if tool in changing)
+    undone = (tool for record in _undone(journal) for tool in _untouched(record) if tool in changing)
     parts = {
         "Done": [record.call["tool"] for record in changes if not record.unsure],
         "I cannot tell whether this took effect": [record.call["tool"] for record in changes if record.unsure],
@@ -132,6 +132,12 @@ def account(journal: Journal, error: str | None = None) -> str:
             *_shortened([note for note in departures(journal) if not error or " failed: " not in note]),
         ]
     )
+
+
+def _untouched(record: StepRecord) -> list[str]:
+    """The step's tools with which it has surely changed nothing, or not all that it was to."""
+    last = {call.call["tool"]: call for call in record.calls}
+    return [tool for tool in record.step.tool_names if tool not in last or last[tool].outcome == "error"]
 
 
 def _result(record: StepRecord) -> str:

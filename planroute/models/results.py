@@ -13,6 +13,9 @@ from planroute.state.values import call_text, decoded
 
 TAG = "plan_results"
 
+PREVIEW_CHARS = 12_000
+"""The most that is shown of a value that does not fit whole."""
+
 _LEAST_SHOWN = 200
 _BREAKS = re.compile(rf"[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]|<(?=/?{TAG})")
 
@@ -81,9 +84,9 @@ def fitted(turn: Turn, lines: Sequence[Line], room: int) -> tuple[list[str], boo
     for line in lines:
         cut = None
         if len(line.value) > share:
-            any_cut = True
+            any_cut, shown = True, min(share, PREVIEW_CHARS)
             cut = turn.record_once(
-                CutEvent(type="cut", key=f"{line.key}^{share}", shown=share, characters=len(line.value))
+                CutEvent(type="cut", key=f"{line.key}^{shown}", shown=shown, characters=len(line.value))
             )
         texts.append(line.text(cut))
     return texts, any_cut

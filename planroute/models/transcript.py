@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from planroute.models.history import step_line
-from planroute.models.results import Line, as_data, block, call_line, share_of
+from planroute.models.results import PREVIEW_CHARS, Line, as_data, block, call_line, share_of
 from planroute.models.thread import Entry
 from planroute.runtime.turn import Turn
 from planroute.state import events as ev
@@ -27,6 +27,7 @@ def _folded(journal: Journal) -> tuple[list[Entry], list[Line]]:
     said: list[Entry] = []
     unseen: list[Line] = []
     rivals: dict[int, list[Line]] = defaultdict(list)
+    winner = None
     for event in journal.events:
         if event["type"] == "message" and event["kind"] == "planner":
             said.append(("planner", event["text"]))
@@ -34,11 +35,12 @@ def _folded(journal: Journal) -> tuple[list[Entry], list[Line]]:
             said.append(("user", _report(journal, unseen, event["text"])))
             unseen = []
         elif event["type"] == "winner":
-            unseen += rivals[event["candidate"]]
-            rivals.clear()
+            unseen += rivals[winner := event["candidate"]]
+        elif event["type"] == "dispatch":
+            rivals, winner = defaultdict(list), None
         else:
             rival = event.get("candidate")
-            (rivals[rival] if isinstance(rival, int) else unseen).extend(_lines(journal, event))
+            (rivals[rival] if isinstance(rival, int) and rival != winner else unseen).extend(_lines(journal, event))
     return said, unseen
 
 
@@ -80,7 +82,7 @@ def _cut(turn: Turn, lines: list[Line], room: int) -> None:
     stops = [event for event in journal.events if event["type"] == "stop"] if long else []
     holders = {each["call"]: name for stop in stops for name, each in stop["variables"].items() if "call" in each}
     for line in long:
-        event = ev.CutEvent(type="cut", key=line.key, shown=share, characters=len(line.value))
+        event = ev.CutEvent(type="cut", key=line.key, shown=min(share, PREVIEW_CHARS), characters=len(line.value))
         if line.key in journal.calls:
             event["variable"] = holders.get(line.key, f"result_{journal.turn['id'][:4]}_{len(journal.events)}")
         turn.record_once(event)

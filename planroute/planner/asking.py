@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 from langchain_core.messages import AIMessage
 
@@ -13,13 +13,12 @@ from planroute.models.prompting import render
 from planroute.planner import drafts, goals
 from planroute.planner.drafts import Draft
 from planroute.planner.reading import read_message
+from planroute.plans.grammar import Guide, Stage
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.plan import Program
 from planroute.state.scope import Scope
 from planroute.state.values import excerpt
-
-Stage = Literal["declare", "plan", "look", "failure", "check"]
 
 
 async def ask_planner(
@@ -47,7 +46,9 @@ async def ask_planner(
             guide.check(draft.plan.program)
         return _with_doubt(agent, draft, guide)
 
-    question = Question(role, messages, lark=guide and guide.lark, candidate=candidate, in_transcript=in_transcript)
+    question = Question(
+        role, messages, lark=guide.lark if guide else None, candidate=candidate, in_transcript=in_transcript
+    )
     return await agent.models.ask_until_usable(turn, question, read, "plan")
 
 
@@ -89,19 +90,17 @@ def _unused_plan(agent: AgentSpec, turn: Turn) -> Draft | None:
     return _with_doubt(agent, draft, _guide(agent, turn, "plan", "plan"))
 
 
-def _guide(agent: AgentSpec, turn: Turn, role: Role, stage: Stage) -> Any:
+def _guide(agent: AgentSpec, turn: Turn, role: Role, stage: Stage) -> Guide | None:
     """For a model that decodes under a grammar."""
     if not agent.models.needs_grammar(role):
         return None
-    from planroute.plans.grammar import Guide  # type: ignore[attr-defined]
-
     start = turn.journal.turn
     return Guide(
         agent.tools, agent.prompter.known_text(turn), start["task"], start["inputs"], agent.variables(turn), stage
     )
 
 
-def _with_doubt(agent: AgentSpec, draft: Draft, guide: Any) -> Draft:
+def _with_doubt(agent: AgentSpec, draft: Draft, guide: Guide | None) -> Draft:
     if guide and isinstance(draft.plan, Program) and not agent.method.unattended:
         return replace(draft, doubtful=guide.doubtful(draft.plan.program))
     return draft

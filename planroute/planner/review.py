@@ -4,8 +4,9 @@ from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Role
 from planroute.models.results import as_data
 from planroute.planner import drafts, goals
-from planroute.planner.asking import Stage, ask_planner
+from planroute.planner.asking import ask_planner
 from planroute.planner.drafts import Draft
+from planroute.plans.grammar import Stage
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import ReviewEvent, StopEvent

@@ -175,12 +175,12 @@ async def _await_stored(turn: Turn, checkpoints: Iterable[RunnableConfig]) -> No
                         raise TimeoutError
                     await asyncio.sleep(0.005)
     except TimeoutError:
-        raise Halt(
-            "failed",
+        cause = (
             "the enclosing graph has stored no checkpoint, so a crash could repeat a write; "
-            'run it with durability="sync" or "async", not "exit"',
-            final=True,
-        ) from None
+            'run it with durability="sync" or "async", not "exit"'
+        )
+        # As the reply too: that graph may keep only the messages.
+        raise Halt("failed", cause, f"I cannot change anything: {cause}.", final=True) from None
 
 
 async def drop_stale_answer(turn: Turn) -> None:

@@ -104,7 +104,7 @@ class Guide:
         if self._stage != "declare":
             plan = fill("<plan>\n…\n</plan>", body)
         else:
-            here = fill('<plan mode=…>\n…\n</plan>', _modes("predefined", "sequential"), body)
+            here = fill("<plan mode=…>\n…\n</plan>", _modes("predefined", "sequential"), body)
             plan = either([here, fill("<plan mode=…>\n</plan>", _modes("hierarchical", "search"))])
         # After a fault it would say in words that the work is done.
         return plan if self._faulted else either([plan, "REPLY"])

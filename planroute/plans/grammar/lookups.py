@@ -208,5 +208,3 @@ class Lookups:
     @cached_property
     def numbers(self) -> list[Field]:
         return [field for field in self.sources.values if self.is_number(field)]
-
-

@@ -18,7 +18,24 @@ _JSON = re.compile(r"\bJSON\b")
 _LIST = re.compile(r"^Lists?\b|\b(?:JSON|[Rr]eturns(?: an?)?):? (?:list|array|\[)|\b(?:list|array) of\b")
 _REMARK = re.compile(r"(?<=\w) \([^()]*\)")
 _PART = re.compile(r"""(?<!["'\w])["']?([A-Za-z]\w*)["']?(?:: *(?![ \[{])[^,{}]*)?|[\[{}]""")
-_NO_FIELDS = {"a", "an", "and", "as", "dict", "each", "in", "is", "its", "list", "of", "or", "s", "the", "their", "with"}
+_NO_FIELDS = {
+    "a",
+    "an",
+    "and",
+    "as",
+    "dict",
+    "each",
+    "in",
+    "is",
+    "its",
+    "list",
+    "of",
+    "or",
+    "s",
+    "the",
+    "their",
+    "with",
+}
 # "Returns the guest's phone number" does not say what the key is.
 _PROSE = re.compile(r"^\W*(the|an?|its|their)\b(?![^:]*(:|\bwith\b))|'s\b")
 _DEEPEST_PATH = 4

@@ -20,7 +20,22 @@ RESULT = "result"
 _MOST_JOINS = 12
 _WORD = re.compile(r"[A-Z]?[a-z]+")
 _PLURAL = re.compile(r"(?<=ss|ch|sh)es$|(?<=x)es$|(?<![su])s$")
-_TAKEN = {RESULT, "all", "any", "date", "datetime", "goal", "input", "list", "max", "mean", "min", "reply", "round", "sum"}
+_TAKEN = {
+    RESULT,
+    "all",
+    "any",
+    "date",
+    "datetime",
+    "goal",
+    "input",
+    "list",
+    "max",
+    "mean",
+    "min",
+    "reply",
+    "round",
+    "sum",
+}
 
 Reach = dict[Field, str | None]
 """Fields, each with the grammar of the code that gives it."""
@@ -85,7 +100,9 @@ class Scopes:
         return Scope(variable, own, reach)
 
     def _within(self, text: str | None, tool: Tool, path: Path) -> Reach:
-        inside = ((field, field.path[len(path) :]) for field in self._sources.of(tool) if field.path[: len(path)] == path)
+        inside = (
+            (field, field.path[len(path) :]) for field in self._sources.of(tool) if field.path[: len(path)] == path
+        )
         return {field: chain(text, subscripts(rest)) for field, rest in inside if ITEM not in rest}
 
     def _joins_by(self, field: Field) -> list[tuple[Tool, Path, str]]:

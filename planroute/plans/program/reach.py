@@ -31,6 +31,8 @@ class Effects:
     ordered: bool = False
     """Whether it does what must keep its place in the order: a change of a variable, a print, an ending."""
     names: set[str] = field(default_factory=set)
+    outer: set[str] = field(default_factory=set)
+    """The variables that its helper functions take from around them."""
 
     @property
     def calls_out(self) -> bool:
@@ -54,6 +56,8 @@ class Reach:
             name: self._own(*(statement for each in definitions for statement in each.body))
             for name, definitions in self.helpers.items()
         }
+        for name, definitions in self.helpers.items():
+            self._of_helper[name].outer = (self._of_helper[name].names & self.variables) - _locals(definitions)
         self.calling_helpers = {name for name in self.helpers if self.of(ast.Name(name, ast.Load())).calls_out}
 
     def calls_out(self, name: str | None) -> bool:
@@ -69,6 +73,7 @@ class Reach:
                 effects.has_goal |= inner.has_goal
                 effects.ordered |= inner.ordered
                 effects.names |= inner.names
+                effects.outer |= inner.outer
         return effects
 
     def changes_things(self, effects: Effects) -> bool:
@@ -115,6 +120,17 @@ class Reach:
             case ast.Subscript(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
                 return True
         return isinstance(node, ast.Call | ast.Assert | ast.AugAssign | ast.Global | ast.Nonlocal)
+
+
+def _locals(definitions: list[ast.FunctionDef]) -> set[str]:
+    """The names that every one of them has for itself."""
+    return set.intersection(
+        *(
+            {node.arg for node in ast.walk(each.args) if isinstance(node, ast.arg)}
+            | set(top_level_variables(ast.Module(each.body, [])))
+            for each in definitions
+        )
+    )
 
 
 def _running(node: ast.AST) -> Iterator[ast.AST]:

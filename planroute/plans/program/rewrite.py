@@ -103,9 +103,7 @@ class Rewriter(ast.NodeTransformer):
                 return None
         effects = self._reach.of(value)
         # A helper function may read a variable that a neighbour has yet to set.
-        hidden = effects.names - {node.id for node in ast.walk(value) if isinstance(node, ast.Name)}
-        reads_outside = any(name in self._reach.top_level for name in hidden)
-        is_plain = not (effects.has_goal or reads_outside or self._leaks(value) or isinstance(value, ast.GeneratorExp))
+        is_plain = not (effects.has_goal or effects.outer or self._leaks(value) or isinstance(value, ast.GeneratorExp))
         return value if is_plain and self._reach.only_reads(effects) else None
 
     def _overlapped(self, run: list[tuple[ast.stmt, _Context, list[ast.stmt]]]) -> list[ast.stmt]:
