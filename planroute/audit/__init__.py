@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from planroute.audit.forms.files import read_traces
+from planroute.audit.formats.files import read_traces
 from planroute.audit.metrics import HEALTHY, Bound
 from planroute.audit.rules import Rules, make_rules
 from planroute.audit.run import Audit, audit

@@ -6,7 +6,7 @@ from typing import Any, cast
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from planroute.audit.forms.ledger import first_plan
+from planroute.audit.formats.ledger import first_plan
 from planroute.audit.rendering import render
 from planroute.audit.run import Audit, Judgement
 from planroute.audit.summary import JUDGED

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from planroute.audit.forms.ledger import action_of, step_of
+from planroute.audit.formats.ledger import action_of, step_of
 from planroute.audit.metrics import HEALTHY
 from planroute.audit.rendering import render
 from planroute.audit.run import Audit

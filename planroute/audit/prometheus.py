@@ -10,7 +10,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram
 
 from planroute.audit import metrics
-from planroute.audit.forms.ledger import from_journal
+from planroute.audit.formats.ledger import from_journal
 from planroute.audit.rules import generic
 from planroute.audit.run import Audit, audit
 from planroute.state.events import Event, Status

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from planroute.audit.forms.ledger import from_journal
+from planroute.audit.formats.ledger import from_journal
 from planroute.audit.rules import generic
 from planroute.audit.run import audit
 from planroute.state.journal import Journal

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from planroute.audit import metrics
-from planroute.audit.forms import as_trace
+from planroute.audit.formats import as_trace
 from planroute.audit.metrics import Ratio, Structure
 from planroute.audit.rules import Rules, rules_named
 from planroute.audit.structure import Finding, findings_of

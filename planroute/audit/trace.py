@@ -1,4 +1,4 @@
-"""A plan and what was done: the one shape that every form is read into, and every metric is taken from."""
+"""A plan and what was done: the one shape that every format is read into, and every metric is taken from."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field

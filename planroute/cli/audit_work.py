@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import cast
 
 from planroute.audit import HEALTHY, Bound, Rules, Summary, Trace, audit, read_traces, summarize
-from planroute.audit.forms.files import traces_in
+from planroute.audit.formats.files import traces_in
 from planroute.audit.rules import rules_named
 from planroute.audit.summary import checked_bound
 from planroute.cli.audit_text import print_run, print_summary

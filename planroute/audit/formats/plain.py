@@ -1,10 +1,10 @@
-"""The plain form: `{"plan": [...], "actions": [...]}`."""
+"""The plain format: `{"plan": [...], "actions": [...]}`."""
 
 import re
 from collections.abc import Mapping
 from typing import Any
 
-from planroute.audit.forms.sizes import MAX_DEPTH, check_size
+from planroute.audit.formats.sizes import MAX_DEPTH, check_size
 from planroute.audit.trace import Action, Step, Trace, TraceError
 from planroute.state.values import excerpt
 

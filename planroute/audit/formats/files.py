@@ -7,8 +7,8 @@ from typing import Any, BinaryIO
 
 from pydantic_core import from_json
 
-from planroute.audit.forms import FORMS, as_trace, is_one_trace
-from planroute.audit.forms.sizes import MAX_FILE_BYTES
+from planroute.audit.formats import FORMATS, as_trace, is_one_trace
+from planroute.audit.formats.sizes import MAX_FILE_BYTES
 from planroute.audit.trace import Trace, TraceError
 
 
@@ -28,9 +28,9 @@ def traces_in(file: BinaryIO, name: str) -> list[Trace]:
     try:
         values = _values(data.decode(json.detect_encoding(data)))
     except ValueError as error:
-        raise TraceError(f"{name} is not JSON: {error}. {FORMS}") from None
+        raise TraceError(f"{name} is not JSON: {error}. {FORMATS}") from None
     if not values:
-        raise TraceError(f"{name} holds no trace. {FORMS}")
+        raise TraceError(f"{name} holds no trace. {FORMATS}")
     if is_one_trace(parts := [*values.values()]):
         values = {"": parts}
     return [_trace(value, name + (place if len(values) > 1 else "")) for place, value in values.items()]

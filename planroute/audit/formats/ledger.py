@@ -8,8 +8,8 @@ from typing import Annotated, Any
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from planroute.audit.forms.evidence import Witness
-from planroute.audit.forms.sizes import MAX_DEPTH
+from planroute.audit.formats.evidence import EvidenceBuilder
+from planroute.audit.formats.sizes import MAX_DEPTH
 from planroute.audit.trace import Action, Step, Trace, TraceError
 from planroute.plans.references import references
 from planroute.state import events as ev
@@ -74,7 +74,7 @@ def from_journal(journal: Journal) -> Trace:
     made = _in_plan_order(made, leaves, journal)
     index = {id(event): number for number, event in enumerate(made)}
     for key, node in leaves.items():
-        Witness(journal, node.plan, node.scope, node.record, node.step).hear(placed[key], index)
+        EvidenceBuilder(journal, node.plan, node.scope, node.record, node.step).collect(placed[key], index)
     turn = next((event for event in journal.events if event["type"] == "turn"), None)
     return Trace(
         _outline(journal) or Step(parts=_steps(top)),

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from planroute.audit.forms.numbered import numbered_lists
-from planroute.audit.forms.sizes import check_size
+from planroute.audit.formats.numbered import numbered_lists
+from planroute.audit.formats.sizes import check_size
 from planroute.audit.trace import Action, Step, Trace, TraceError
 from planroute.state.values import decoded, excerpt
 

@@ -1,15 +1,15 @@
-"""The forms in which a run may come, and telling them apart."""
+"""The formats in which a run may come, and telling them apart."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from planroute.audit.forms.ledger import from_ledger
-from planroute.audit.forms.messages import from_messages, is_message
-from planroute.audit.forms.plain import from_plain
+from planroute.audit.formats.ledger import from_ledger
+from planroute.audit.formats.messages import from_messages, is_message
+from planroute.audit.formats.plain import from_plain
 from planroute.audit.trace import Trace, TraceError
 
-FORMS = (
-    'The forms that are read: a planroute run (an object with "ledger", as `planroute run --json` prints it); '
+FORMATS = (
+    'The formats that are read: a planroute run (an object with "ledger", as `planroute run --json` prints it); '
     'LangChain or OpenAI messages (a list, or an object with "messages"); and '
     '{"plan": ["step text", ...], "actions": ["action text", ...]}. '
     "A file holds one as JSON, a list of them, or JSON Lines."
@@ -28,7 +28,7 @@ def as_trace(value: Any) -> Trace:
             return from_messages(value["messages"])
     elif is_one_trace(value):
         return from_ledger(value) if _opens_ledger(value[0]) else from_messages(value)
-    raise TraceError(f"This is no trace in a known form. {FORMS}")
+    raise TraceError(f"This is no trace in a known format. {FORMATS}")
 
 
 def is_one_trace(value: Any) -> bool:

@@ -20,14 +20,14 @@ _UNKNOWN = object()
 
 
 @dataclass
-class Witness:
+class EvidenceBuilder:
     journal: Journal
     plan: ev.PlanEvent
     scope: Scope
     record: StepRecord
     step: Step
 
-    def hear(self, events: list[Any], index: dict[int, int]) -> None:
+    def collect(self, events: list[Any], index: dict[int, int]) -> None:
         """Fill the step in from its events. `index` numbers the calls that count as actions."""
         step, record = self.step, self.record
         step.notes += filter(None, map(_note, events))
