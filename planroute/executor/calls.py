@@ -66,7 +66,10 @@ class CallRunner:
     ) -> Outcome:
         tool = self.gate.tools.get(request.tool)
         real_args = contract.arguments(args, tool.parameters if tool else {}, lookup) if lookup else args
-        outcome = await self.gate.call(self.turn, replace(request, args=real_args, allowed=[request.tool]))
+        request = replace(
+            request, args=real_args, allowed=[request.tool], has_schema=bool(expect or self.step.defaults)
+        )
+        outcome = await self.gate.call(self.turn, request)
         if expect is None:
             expect = tool.result if tool else {}
         return self._checked(request, outcome, {} if outcome.confirmed_by_user else expect)

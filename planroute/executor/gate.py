@@ -29,6 +29,8 @@ class Request:
     retry: int = 0
     repeat: bool = False
     timeout_s: float | None = None
+    has_schema: bool = False
+    """Whether the plan says what the result must be like."""
 
     @property
     def here(self) -> ev.Place:
@@ -103,7 +105,7 @@ class Gate:
         # The key leaves out the retry: every try of a call has the same id.
         call_id = uuid.uuid5(uuid.UUID(turn.journal.turn["id"]), request.place["key"]).hex
         call = ev.CallEvent(type="call", **place, id=call_id, tool=tool.name, args=request.args, effect=tool.effect)
-        if tool.result:
+        if tool.result or request.has_schema:
             call["typed"] = True
         if tool.name in self.forked:
             call["fork"] = True

@@ -224,7 +224,7 @@ class CallEvent(_Placed):
     """The arguments before a person edited them."""
     fork: NotRequired[bool]
     typed: NotRequired[bool]
-    """The tool declares its result's schema."""
+    """The tool or the plan declares the result's schema."""
 
 
 class ResultEvent(_Event):
