@@ -8,6 +8,7 @@ from planroute.executor.links import links_of
 from planroute.executor.program import ProgramRunner
 from planroute.executor.spec import AgentSpec
 from planroute.executor.step import StepRunner
+from planroute.models.tags import ALL_TOOLS
 from planroute.plans.uses import changes_things
 from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Turn
@@ -49,7 +50,18 @@ class Executor:
             ask = {"kind": "approval", "plan": event["plan"], "revision": event["revision"]}
             if self.scope.path(""):
                 ask["step"] = event["scope"]
+            if objection := self._objection():
+                ask["reason"] = objection
             self.turn.answer(f"{event['id']}?", "plan", ask)
+
+    def _objection(self) -> str | None:
+        """What the gate would ask about. A yes to the plan settles that too, so the person has to be told."""
+        plan, allowed = self.scope.plan, self.turn.journal.may_change
+        named = {*(plan.may_change or ()), *(name for step in plan.steps for name in step.tool_names)}
+        wanted = [name for name in self.agent.changing_tools if name in named or ALL_TOOLS in named]
+        if allowed is not None and (new := [name for name in wanted if name not in allowed]):
+            return f"the turn did not set out to change things with {', '.join(new)}"
+        return "the model often gets such changes wrong" if self.scope.event.get("doubtful") else None
 
     def _next_reads(self, *, stop_at_goal: bool) -> list[StepRecord]:
         reads = []
