@@ -13,6 +13,8 @@ from planroute.audit.timeline import Bar, Timeline, timeline_of
 from planroute.audit.trace import Action, Step
 from planroute.state import events as ev
 from planroute.state.journal import Journal, candidate_scope
+from planroute.state.plan import Statement
+from planroute.state.scope import StepRecord
 
 MAX_RUNS_SHOWN = 50
 
@@ -78,8 +80,7 @@ def _rows(group: Step, findings: dict[Step, Finding], done: list[Done], depth: i
         row = Row(step, depth, opens_revision=step.revision > revision)
         revision = max(revision, step.revision)
         if found := findings.get(step):
-            matched = [] if found.action is None else [found.action]
-            row.fate, row.done = found.fate, [done[i] for i in (step.evidence.actions if step.evidence else matched)]
+            row.fate, row.done = found.fate, [done[index] for index in found.actions]
         yield row
         yield from _rows(step, findings, done, depth + 1)
 
@@ -91,9 +92,17 @@ def _candidates(journal: Journal, timeline: Timeline) -> list[Candidate]:
         scope, rows = journal.scopes.get(candidate_scope(number)), []
         for record in scope.steps if scope else ():
             calls = [Done(action_of(c.call, journal), timeline.calls.get(c.call["key"])) for c in record.calls]
-            rows.append(Row(step_of(record), 1, "not_run" if record.status == "open" else record.status, calls))
+            rows.append(Row(step_of(record), 1, _trial_fate(record), calls))
         found.append(Candidate(end, approaches.get(number, ""), scores.get(number), rows))
     return found
+
+
+def _trial_fate(record: StepRecord) -> str:
+    if record.status == "open":
+        return "not_run"
+    if isinstance(record.step, Statement) and record.status != "failed" and not record.calls:
+        return "not_due" if record.step.tools else "unscored"
+    return record.status
 
 
 def _remarks(journal: Journal) -> Iterator[str]:
@@ -106,6 +115,12 @@ def _remarks(journal: Journal) -> Iterator[str]:
                 yield f"Dispatched to {event['mode']}: {event['reason']}"
             case "faults":
                 yield f"A reply of the role {event['role']} did not pass its check: {'; '.join(event['faults'])}"
+            case "cut":
+                yield f"A model saw only {event['shown']:,} of a value's {event['characters']:,} characters."
+            case "summary":
+                yield f"Models saw a summary in place of the earlier turns: {event['text']}"
+            case "question" if event["about"] != "tool" and isinstance(event["ask"], dict) and "reason" in event["ask"]:
+                yield f"A person was asked, because {event['ask']['reason']}."
             case "review" if event["decision"] != "continue" and event["note"]:
                 yield f"The replanner decided to {event['decision'].replace('_', ' ')}: {event['note']}"
             case "decision" if isinstance(event["answer"], dict) and "decision" in event["answer"]:

@@ -59,7 +59,7 @@ class Audit:
             "adherence": adherence,
             "all_finished": None if adherence is None else adherence == 1,
             "plan_length": self.plan_length,
-            "dropped_steps": sum(found.fate == "dropped" for found in self.steps),
+            "dropped_steps": sum(found.fate == "dropped" and not found.step.calls_nothing for found in self.steps),
             **{name: ratio.value for name, ratio in self.contract.items()},
             "by_tool": metrics.by_tool(self.steps),
             **{name: judgement.score for name, judgement in (self.judged or {}).items()},
@@ -74,6 +74,7 @@ class Audit:
                 "text": found.step.text,
                 "fate": found.fate,
                 "action": found.action,
+                "actions": found.actions,
                 "finished": found.finished,
                 "notes": found.step.notes,
             }

@@ -41,7 +41,7 @@ class Evidence:
     idle: bool = False
     """Its worker could have changed things, and did not."""
     as_planned: bool = True
-    """Whether a call step's tools were reached with the planned arguments, for all its items."""
+    """Whether its tools were reached with the planned arguments, and in a call step for all its items."""
     clean: bool = True
     """No mismatch, refusal, default, fallback or changed argument."""
     fallback: bool = False
@@ -59,15 +59,26 @@ class Step:
     parts: list["Step"] = field(default_factory=list)
     rivals: bool = False
     id: str = ""
-    kind: Literal["text", "goal", "call"] = "text"
+    kind: Literal["text", "goal", "call", "code"] = "text"
+    """`code` is a statement of a program."""
     tools: tuple[str, ...] = ()
     revision: int = 0
     since: int = 0
     """The first action that can count for it: what was done before there was a plan did not follow it."""
     excused: Literal["dropped", "not_due", "pending"] | None = None
     """Why it is left out of every metric."""
+    needs: list["Step"] = field(default_factory=list)
+    """The parts of a statement that rules have to match: its goals, or in an outline its calls."""
+    optional: bool = False
+    """A statement of an outline that may never have been due. It counts only if an action fits it."""
     notes: list[str] = field(default_factory=list)
+    stops: list[str] = field(default_factory=list)
+    """How its program stopped here."""
     evidence: Evidence | None = None
+
+    @property
+    def calls_nothing(self) -> bool:
+        return self.kind == "code" and not self.tools and not self.needs
 
     def leaves(self) -> Iterator["Step"]:
         for part in self.parts:

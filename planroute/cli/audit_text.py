@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from planroute.audit import HEALTHY, Audit, Summary
 from planroute.audit.metrics import Ratio
 from planroute.audit.rendering import percent
+from planroute.audit.structure import Finding
 from planroute.audit.summary import JUDGED
 from planroute.cli.narrator import BAD, GOOD, QUIET, WARN, counted
 from planroute.cli.terminal import Terminal
@@ -17,11 +18,13 @@ _MOST_LISTED = 20
 
 def print_run(terminal: Terminal, run: Audit) -> None:
     for found in run.steps:
-        step, text = found.step, excerpt(found.step.text)
-        if found.action is not None:
-            text += f"  <- {found.action + 1}. {excerpt(run.trace.actions[found.action].text)}"
-        _row(terminal, found.fate, f"{step.id}: {text}" if step.id else text, _STYLES.get(found.fate, QUIET))
-        for note in step.notes[:_MOST_LISTED] if step.id or found.fate == "skipped" else ():
+        step = found.step
+        if step.kind == "code":
+            _print_statement(terminal, run, found)
+        else:
+            text = excerpt(step.text) + ("" if found.action is None else f"  {_action(run, found.action)}")
+            _row(terminal, found.fate, f"{step.id}: {text}" if step.id else text, _STYLES.get(found.fate, QUIET))
+        for note in [*step.notes[:_MOST_LISTED], *step.stops] if step.id or found.fate == "skipped" else ():
             _row(terminal, "", excerpt(note, 300))
     terminal.say("" if run.steps else "There is no plan.\n")
     sizes = f"{counted(run.plan_length, 'step')} scored, {counted(len(run.trace.actions), 'action')}"
@@ -68,6 +71,21 @@ def _print_contract(terminal: Terminal, ratios: Mapping[str, Ratio]) -> None:
 
 def _share(ratio: Ratio) -> str:
     return f"{percent(ratio.value)} ({ratio.part:,} of {ratio.whole:,})" if ratio.whole else "n/a"
+
+
+def _print_statement(terminal: Terminal, run: Audit, found: Finding) -> None:
+    step, margin = found.step, " " * (len(found.step.id) + 2)
+    first, *rest = map(excerpt, step.text.split("\n"))
+    label = "" if found.fate == "unscored" and step.calls_nothing else found.fate
+    _row(terminal, label, f"{step.id}: {first}", _STYLES.get(found.fate, QUIET))
+    calls = [_action(run, index) for index in found.actions[:_MOST_LISTED]]
+    more = [f"<- and {len(found.actions) - len(calls):,} more"] if found.actions[_MOST_LISTED:] else []
+    for line in (*rest, *calls, *more):
+        _row(terminal, "", margin + line)
+
+
+def _action(run: Audit, index: int) -> str:
+    return f"<- {index + 1}. {excerpt(run.trace.actions[index].text)}"
 
 
 def _row(terminal: Terminal, label: str, text: str, style: str = "") -> None:

@@ -10,6 +10,12 @@ ORDER = {"id": "order", "tool": "latest_order", "args": {"customer_id": "${who.c
 REFUND = {"id": "refund", "tool": "refund_order", "args": {"order_id": "${order.order_id}"}}
 TELL = {"id": "tell", "tool": "send_message", "args": {"customer_id": "${who.customer_id}", "text": "Refunded."}}
 STEPS = [WHO, ORDER, REFUND, TELL]
+FIND = 'ann = find_customer(name="Ann")'
+PROGRAM = f"""{FIND}
+order = latest_order(customer_id=ann["customer_id"])
+assert order["status"] != "refunded"
+refund = refund_order(order_id=order["order_id"])
+reply(f"Refunded {{refund['amount']}}.")"""
 THREAD = {"configurable": {"thread_id": "thread"}}
 
 
@@ -101,4 +107,9 @@ def search():
     return agent(model).invoke({"messages": TASK, "mode": "search"})
 
 
-BY_MODE = {run.__name__: run for run in (predefined, sequential, hierarchical, search)}
+def program():
+    model = ScriptedModel(plan=PROGRAM.replace("Ann", "Anne"), replan=PROGRAM)
+    return agent(model).invoke({"messages": TASK, "mode": "sequential"})
+
+
+BY_MODE = {run.__name__: run for run in (predefined, sequential, hierarchical, search, program)}

@@ -5,18 +5,19 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from planroute.audit.formats.arguments import count_arguments
+from planroute.audit.formats.notes import note_on, stop_in_words
+from planroute.audit.formats.programs import ProgramCalls
 from planroute.audit.trace import Evidence, Step
 from planroute.plans.references import resolve
 from planroute.state import events as ev
 from planroute.state.journal import Journal
-from planroute.state.plan import Statement
 from planroute.state.scope import Scope, StepRecord
-from planroute.state.values import decoded, excerpt, parsed
+from planroute.state.values import decoded, parsed
 
 # What follows a call step's key: the item, the fallback, the retry.
 _TRY = re.compile(r"(?:\[(?P<item>\d{1,9})\])?(?P<fallback>\|fallback)?(?:\+\d+)?")
 _FAILED_CHECKS = {"mismatch", "refused", "default", "fallback"}
-_UNKNOWN = object()
 
 
 @dataclass
@@ -26,22 +27,28 @@ class EvidenceBuilder:
     scope: Scope
     record: StepRecord
     step: Step
+    stops: list[ev.StopEvent]
+    """Where its plan has stopped, if that is a program."""
 
     def collect(self, events: list[Any], index: dict[int, int]) -> None:
         """Fill the step in from its events. `index` numbers the calls that count as actions."""
         step, record = self.step, self.record
-        step.notes += filter(None, map(_note, events))
+        if not (step.kind == "code" and self._only_ended(events)):
+            step.notes += filter(None, map(note_on, events))
+        step.stops += filter(None, (stop_in_words(stop) for stop in self.stops if self._stopped_here(stop)))
         if step.excused:
             return
         only_rehearsed = any(event["type"] == "call" and id(event) not in index for event in events)
         if self.journal.end is None and (record.end is None or only_rehearsed):
             step.excused = "pending"
-        elif self._was_not_due(events):
+        elif self._only_ended(events) and step.calls_nothing:
+            return
+        elif self._only_ended(events) and self._was_not_due():
             step.excused = "not_due"
         elif events:
             made = [event for event in events if id(event) in index]
             evidence = step.evidence = Evidence(
-                done=record.status == "done",
+                done=record.status == "done" or self._ran_ahead(),
                 actions=sorted(index[id(event)] for event in made),
                 idle=bool(record.end and record.end.get("unchanged")),
                 clean=not any(event["type"] in _FAILED_CHECKS for event in events),
@@ -51,14 +58,27 @@ class EvidenceBuilder:
                 self._check_calls(made, evidence)
                 self._count_unmade(events, evidence)
                 self._check_results(events, made, evidence)
+            else:
+                ProgramCalls(self.journal, step, evidence, events, index).collect()
 
-    def _was_not_due(self, events: list[Any]) -> bool:
-        """The plan itself said so, by `when` or with no item. A worker's "not needed" is no such excuse."""
+    def _stopped_here(self, stop: ev.StopEvent) -> bool:
+        return any(each["id"] == self.record.step.id for each in self.plan["plan"]["steps"][stop["at_step"] :][:1])
+
+    def _only_ended(self, events: list[Any]) -> bool:
+        return self.record.status in ("done", "skipped") and all(event["type"] == "step" for event in events)
+
+    def _was_not_due(self) -> bool:
+        """The plan itself said so: by a branch, an early end, `when`, or with no item.
+
+        A worker's "not needed" is no such excuse.
+        """
+        return self.step.kind == "code" or self.record.status == "skipped" or self._items == []
+
+    def _ran_ahead(self) -> bool:
+        """Its reads went well, side by side with an earlier statement that failed."""
         record = self.record
-        if isinstance(record.step, Statement):
-            return record.status in ("done", "skipped") and all(event["type"] == "step" for event in events)
-        idle = record.status == "skipped" or (record.status == "done" and self._items == [])
-        return idle and all(event["type"] == "step" for event in events)
+        was_left = record.end is None and any(stop["how"] == "error" for stop in self.stops)
+        return was_left and all(call.outcome == "ok" for call in record.calls)
 
     def _check_calls(self, made: list[Any], evidence: Evidence) -> None:
         items = set()
@@ -66,24 +86,13 @@ class EvidenceBuilder:
             attempt = self._attempt(call)
             items.add(attempt["item"])
             tool, declared = self._declared(attempt)
-            result = self.journal.calls[call["key"]].result if call["type"] == "call" else None
-            before_edit = call.get("declared", call["args"])
-            sent = result.get("sent", call["args"]) if result else call["args"]
-            if sent is None:
-                self.step.notes.append(f"{call['tool']} was not reached: middleware answered in its place")
-            evidence.as_planned &= call["tool"] == tool and sent is not None
-            for name, value in declared.items():
-                planned = call["tool"] == tool and _same(self._value(value, attempt), before_edit.get(name, _UNKNOWN))
-                arrived = _agree(call["args"], sent, name)
-                unchanged = planned and _agree(before_edit, sent, name)
-                # A person's edit amends the plan. Nothing else does.
-                evidence.as_planned &= planned and arrived
-                evidence.clean &= unchanged
-                if call["type"] == "call":
-                    evidence.arguments.append((tool, name, unchanged))
-                if not unchanged and sent is not None:
-                    cause = "not as planned" if not planned else f"changed by {'a person' if arrived else 'middleware'}"
-                    self.step.notes.append(f"{name} was {cause}: {excerpt(sent.get(name), 80)}")
+            asked = call.get("declared", call["args"])
+            planned = {
+                name: call["tool"] == tool and name in asked and _same(self._value(value, attempt), asked[name])
+                for name, value in declared.items()
+            }
+            evidence.as_planned &= call["tool"] == tool
+            count_arguments(self.journal, self.step, evidence, call, tool, planned)
         if evidence.done and self._items:
             evidence.as_planned &= len(items) == len(self._items)
 
@@ -142,10 +151,6 @@ class EvidenceBuilder:
         return clock(plan["now"], plan["timezone"])
 
 
-def _agree(one: dict[str, Any], other: dict[str, Any] | None, name: str) -> bool:
-    return other is not None and bool(one.get(name, _UNKNOWN) == other.get(name, _UNKNOWN))
-
-
 def _same(declared: Any, actual: Any) -> bool:
     """Equal, but for JSON in a string, which the executor opens where a parameter takes no string."""
     if declared == actual:
@@ -155,23 +160,3 @@ def _same(declared: Any, actual: Any) -> bool:
     if isinstance(declared, list) and isinstance(actual, list):
         return len(declared) == len(actual) and all(map(_same, declared, actual))
     return isinstance(declared, str) and not isinstance(opened := parsed(declared), str) and _same(opened, actual)
-
-
-def _note(event: ev.Event) -> str | None:
-    match event["type"]:
-        case "mismatch":
-            where = ".".join(filter(None, (event["of"], event["field"])))
-            return f"mismatch in {where}: expected {event['expected']}, found {event['actual']}"
-        case "refused":
-            return f"the gate refused {event['tool']}"
-        case "default":
-            return f"a default stood in for {event['field'] or 'the result'}, which was {event['actual']}"
-        case "fallback":
-            return f"{'suspended fallback' if event['suspended'] else 'fell back to'} {event['tool']}: {event['cause']}"
-        case "alert":
-            return event["message"]
-        case "reuse":
-            return f"{event['tool']} had been done already, and its result was used again"
-        case "step" if "error" in event:
-            return f"{event['status']}: {event['error']}"
-    return None

@@ -9,14 +9,14 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationError
 
 from planroute.audit.formats.evidence import EvidenceBuilder
+from planroute.audit.formats.outline import declared_step, outline_of
 from planroute.audit.formats.sizes import MAX_DEPTH
 from planroute.audit.trace import Action, Step, Trace, TraceError
 from planroute.plans.references import references
 from planroute.state import events as ev
 from planroute.state.errors import SetupError
 from planroute.state.journal import Journal, step_key
-from planroute.state.plan import BASELINES, Subgoal, stored_plan
-from planroute.state.plan import Step as PlanStep
+from planroute.state.plan import Subgoal
 from planroute.state.scope import Scope, StepRecord
 
 
@@ -65,19 +65,23 @@ def from_journal(journal: Journal) -> Trace:
         top = []
     leaves = {node.record.place["key"]: node for node in _leaves(top)}
     placed: dict[str, list[Any]] = defaultdict(list)
+    stops: dict[str, list[ev.StopEvent]] = defaultdict(list)
     made: list[Any] = []
     for event in journal.events:
         if key := step_key(event):
             placed[key].append(event)
+        elif event["type"] == "stop":
+            stops[event["plan"]].append(event)
         if event["type"] in ("call", "reuse") and _is_real(event, key in leaves):
             made.append(event)
     made = _in_plan_order(made, leaves, journal)
     index = {id(event): number for number, event in enumerate(made)}
     for key, node in leaves.items():
-        EvidenceBuilder(journal, node.plan, node.scope, node.record, node.step).collect(placed[key], index)
+        builder = EvidenceBuilder(journal, node.plan, node.scope, node.record, node.step, stops[node.plan["id"]])
+        builder.collect(placed[key], index)
     turn = next((event for event in journal.events if event["type"] == "turn"), None)
     return Trace(
-        _outline(journal) or Step(parts=_steps(top)),
+        outline_of(journal) or Step(parts=_steps(top)),
         [action_of(event, journal) for event in made],
         task=turn["task"] if turn else "",
         mode=journal.dispatch["mode"] if journal.dispatch else None,
@@ -88,15 +92,7 @@ def from_journal(journal: Journal) -> Trace:
 def first_plan(journal: Journal) -> Step:
     """The plan before any revision."""
     unrevised = [plan for plan in _committed(journal) if not plan["revision"]]
-    return _outline(journal) or Step(parts=_steps(_tree(journal, unrevised)))
-
-
-def _outline(journal: Journal) -> Step | None:
-    """A baseline's plan is what its loop was shown, if anything. Which call served which step is for the rules."""
-    if not journal.dispatch or journal.dispatch["mode"] not in BASELINES:
-        return None
-    steps = stored_plan(journal.outline).steps if journal.outline else []
-    return Step(parts=[_declared(step, step.id) for step in steps])
+    return outline_of(journal) or Step(parts=_steps(_tree(journal, unrevised)))
 
 
 def action_of(event: ev.CallEvent | ev.ReuseEvent, journal: Journal) -> Action:
@@ -112,11 +108,7 @@ def action_of(event: ev.CallEvent | ev.ReuseEvent, journal: Journal) -> Action:
 
 
 def step_of(record: StepRecord) -> Step:
-    return _declared(record.step, record.place["step"])
-
-
-def _declared(step: PlanStep, name: str) -> Step:
-    return Step(step.text, id=name, kind="call" if step.tool else "goal", tools=(*step.tool_names,))
+    return declared_step(record.step, record.place["step"])
 
 
 def _is_real(event: Any, in_plan: bool) -> bool:
