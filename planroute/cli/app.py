@@ -30,7 +30,7 @@ Tools = Annotated[
 ]
 Mcp = Annotated[str | None, Option(metavar="FILE", help="An mcpServers file, for the tools of its servers.")]
 Inputs = Annotated[
-    list[str] | None, Option("--input", metavar="NAME=VALUE", help="The value of ${inputs.NAME}, as JSON or text.")
+    list[str] | None, Option("--input", metavar="NAME=VALUE", help="A value in the plan's inputs, as JSON or text.")
 ]
 Limits = Annotated[list[str] | None, Option("--limit", metavar="NAME=VALUE", help="Such as max_tool_calls=50.")]
 Db = Annotated[
@@ -56,7 +56,7 @@ def demo(
     mode: Mode = None,
     json: Json = False,
 ) -> None:
-    """Run a task on a throwaway shop. It asks and stores nothing."""
+    """Run a task on a throwaway shop. It stores nothing."""
     with _terminal(json) as terminal:
         from planroute.cli.demo import demo
 
@@ -72,11 +72,11 @@ def run(
     base_url: BaseUrl = None,
     mode: Mode = None,
     router: Annotated[Path | None, Option(metavar="FILE", help="A router from `fit`, to choose the mode.")] = None,
-    plan: Annotated[Path | None, Option(metavar="FILE", help="A plan in JSON or YAML, to run as given.")] = None,
+    plan: Annotated[Path | None, Option(metavar="FILE", help="A plan in Python, JSON or YAML, to run.")] = None,
     inputs: Inputs = None,
     timezone: Annotated[str | None, Option(metavar="ZONE", help='Where "today" is meant. By default UTC.')] = None,
     limits: Limits = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before writes.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before routine writes.")] = False,
     approve: Annotated[
         list[str] | None, Option(metavar="WHAT", help='Ask before this too, even with --yes: "plan", or a tool.')
     ] = None,
@@ -86,7 +86,7 @@ def run(
 ) -> None:
     """Run a task or a plan with your tools."""
     with _terminal(json) as terminal:
-        from planroute.cli.documents import read_document
+        from planroute.cli.documents import read_plan
         from planroute.cli.options import pairs
         from planroute.cli.recipe import Recipe
         from planroute.cli.run import run
@@ -106,7 +106,7 @@ def run(
         given: dict[str, object] = {
             "messages": task or [],
             "mode": mode,
-            "plan": plan and read_document(plan),
+            "plan": plan and read_plan(plan),
             "inputs": pairs("--input", inputs),
         }
         raise SystemExit(run(terminal, db, thread, recipe, given))
@@ -124,7 +124,7 @@ def resume(
     result: Annotated[str | None, Option(metavar="JSON", help="With done: what the tool returned.")] = None,
     reason: Annotated[str | None, Option(metavar="TEXT", help="Why, for the record.")] = None,
     answer: Annotated[str | None, Option(metavar="VALUE", help="For a tool's own question: JSON or text.")] = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Approve all that is left. It settles no write in doubt.")] = False,
+    yes: Annotated[bool, Option("--yes", "-y", help="Approve the routine writes and plans that are left.")] = False,
     model: Model = None,
     base_url: BaseUrl = None,
     db: Db = None,
@@ -198,7 +198,7 @@ def fit(
 
 @app.command()
 def check(
-    plan: Annotated[Path, Argument(metavar="PLAN", help="A file in JSON or YAML.")],
+    plan: Annotated[Path, Argument(metavar="PLAN", help="A file in Python, JSON or YAML.")],
     tools: Tools = None,
     mcp: Mcp = None,
     inputs: Inputs = None,

@@ -3,11 +3,13 @@
 from contextlib import closing
 from typing import Any
 
+from langgraph.checkpoint.memory import InMemorySaver
+
 from planroute.cli.exits import Exit
-from planroute.cli.live import watch
 from planroute.cli.model import chosen_model, warm_up
 from planroute.cli.narrator import HEAD
-from planroute.cli.result import exit_status, print_ending, result_of
+from planroute.cli.result import exit_status, print_ending
+from planroute.cli.session import Session
 from planroute.cli.terminal import Terminal
 from planroute.graphs.create import create_plan_agent
 from planroute.state.inputs import checked_input
@@ -22,7 +24,9 @@ def demo(terminal: Terminal, task: str, model_name: str, base_url: str | None, m
     warm_up(model, given)
     with closing(Shop()) as shop:
         before = _rows(shop)
-        result = result_of(watch(terminal, create_plan_agent(model, environment=shop), given))
+        # The checkpointer lets the run pause to ask about a change.
+        session = Session(terminal, create_plan_agent(model, environment=shop, checkpointer=InMemorySaver()), "demo")
+        result = {**session.ask_all(session.advance(given)), "thread": None}
         after = _rows(shop)
     changes: list[dict[str, Any]] = [
         {"table": key[0], "before": before.get(key), "after": after.get(key)}
@@ -32,7 +36,9 @@ def demo(terminal: Terminal, task: str, model_name: str, base_url: str | None, m
     print_ending(terminal, result)
     for line in [_change_line(**change) for change in changes] or ["nothing changed"]:
         terminal.row("database", line, HEAD)
-    terminal.emit({**result, "changes": changes})
+    if result["question"]:
+        terminal.tell("The demo stores nothing, so it cannot be resumed. Run it again at a terminal to answer.")
+    terminal.emit({**result, "changes": changes, "changing_calls": result["changes"]})
     return exit_status(result)
 
 

@@ -1,4 +1,4 @@
-"""JSON and YAML files, read strictly: a value is what it looks like, or the file is refused with the line."""
+"""Programs, JSON and YAML in files. A value is what it looks like, or the file is refused with the line."""
 
 import json
 import re
@@ -28,25 +28,39 @@ class _Refused(ValueError):
         super().__init__(f"line {line}: {cause}")
 
 
+def read_plan(path: Path) -> str | dict[str, Any]:
+    """A program's text, if the file is named so, and otherwise the object in it."""
+    if path.suffix.lower() != ".py":
+        return read_document(path)
+    if not (text := _read_text(path)).strip():
+        raise SetupError(f"Cannot read {path}: it is empty.")
+    return text
+
+
 def read_document(path: Path) -> dict[str, Any]:
     """The object in a file: JSON if it is named so, and otherwise YAML."""
+    text = _read_text(path)
+    try:
+        document = from_json(text) if path.suffix.lower() == ".json" else _from_yaml(text)
+    except ValueError as error:
+        raise SetupError(f"Cannot read {path}: {error}.") from None
+    if not isinstance(document, dict):
+        raise SetupError(f"Cannot read {path}: it must hold an object with keys, not {excerpt(document, 60)}.")
+    return document
+
+
+def _read_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_PLAN_BYTES + 1)
         if len(raw) > MAX_PLAN_BYTES:
-            raise ValueError(f"it has more than {MAX_PLAN_BYTES:,} bytes")
-        text = raw.decode(json.detect_encoding(raw))
-        document = from_json(text) if path.suffix.lower() == ".json" else _from_yaml(text)
-        if not isinstance(document, dict):
-            raise ValueError(f"it must hold an object with keys, not {excerpt(document, 60)}")
+            raise SetupError(f"Cannot read {path}: it has more than {MAX_PLAN_BYTES:,} bytes.")
+        return raw.decode(json.detect_encoding(raw))
     except OSError as error:
         raise SetupError(f"Cannot read {path}: {error.strerror}.") from None
     except UnicodeDecodeError as error:
         line = raw.count(b"\n", 0, error.start) + 1
         raise SetupError(f"Cannot read {path}: line {line}: it is not {error.encoding}; save it as UTF-8.") from None
-    except ValueError as error:
-        raise SetupError(f"Cannot read {path}: {error}.") from None
-    return document
 
 
 def from_json(text: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from queue import Empty, SimpleQueue
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 from langchain_core.runnables import RunnableConfig
 from pydantic import Field, TypeAdapter, ValidationError
@@ -25,24 +25,14 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="t
 _HEARTBEAT_S = 20
 
 
-def watch(
-    terminal: Terminal,
-    graph: PlanAgent,
-    given: Any,
-    config: RunnableConfig | None = None,
-    earlier: Sequence[Event] = (),
-) -> dict[str, Any]:
-    """Run until the turn ends or pauses, and return the state. `earlier` is the ledger of a turn that goes on."""
+def watch(terminal: Terminal, graph: PlanAgent, given: Any, config: RunnableConfig, earlier: Sequence[Event]) -> None:
+    """Run until the turn ends or pauses. `earlier` is the ledger of a turn that goes on."""
     inbox: SimpleQueue[Event | Future[Any]] = SimpleQueue()
 
-    def stream() -> dict[str, Any]:
-        state: dict[str, Any] = {}
-        for kind, chunk in graph.stream(given, config, stream_mode=["custom", "values"]):
-            if kind == "values":
-                state = chunk
-            elif _is_event(chunk):
+    def stream() -> None:
+        for chunk in graph.stream(given, config, stream_mode="custom"):
+            if _is_event(chunk):
                 inbox.put(chunk)
-        return state
 
     narrator, ledger = Narrator(earlier), list(earlier)
     terminal.known.update(status="running", ledger=ledger)
@@ -65,7 +55,7 @@ def watch(
         os._exit(status)
     pool.shutdown()
     try:
-        return running.result()
+        running.result()
     except SystemExit:
         # Its status would pass for ours.
         raise SetupError("A tool called sys.exit(). Have it raise an error instead.") from None
@@ -94,7 +84,7 @@ def _awaited(terminal: Terminal, inbox: SimpleQueue[Event | Future[Any]]) -> Ite
             yield item
 
 
-def _is_event(chunk: object) -> bool:
+def _is_event(chunk: object) -> TypeGuard[Event]:
     """Tools write to the same stream."""
     try:
         return "at" in _EVENT.validate_python(chunk)

@@ -4,7 +4,10 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from planroute.audit.formats.notes import is_failed_assert
+from planroute.cli.listing import numbered_source
 from planroute.state import events as ev
+from planroute.state.journal import step_key
 from planroute.state.values import call_text, excerpt
 
 Row = tuple[str, str, str]
@@ -20,34 +23,58 @@ _CHOSEN_BY = {
     "switch": "next in the ranking",
 }
 _SOURCES = {"model": "", "caller": "supplied", "person": "edited", "candidate": "the winner's, now for real"}
+_STOPS = {
+    "reply": "at step {}, with a reply",
+    "ask": "at step {}, with a question",
+    "fail": "at step {}, which says that the task cannot be done",
+    "error": "at step {}, on an error",
+    "check": "before step {}, until the model has read what the changes answered",
+    "end": "at the program's end",
+}
 _STEP_HEAD = ("id", "tool", "args", "goal")
 
 
 class Narrator:
     def __init__(self, earlier: Iterable[ev.Event] = ()) -> None:
-        self._results = {event["key"]: event for event in earlier if event["type"] == "result"}
-        self._places: dict[str, str] = {}
+        self._steps: dict[str, dict[str, Any]] = {}
+        """The steps of all plans, by key."""
+        self._plans: dict[str, ev.PlanEvent] = {}
+        self._calls: dict[str, ev.CallEvent] = {}
+        self._results: dict[str, ev.ResultEvent] = {}
+        self._last_shown: ev.Event | None = None
+        for event in earlier:
+            self._remember(event)
 
-    def rows(self, event: ev.Event) -> Iterator[Row]:
-        if event["type"] == "result":
-            self._results[event["key"]] = event
-        yield from _planning(event)
-        yield from self._running(event)
-        yield from _departing(event)
-        yield from _searching(event)
+    def rows(self, event: ev.Event) -> list[Row]:
+        self._remember(event)
+        rows = [*_planning(event), *self._running(event), *_departing(event), *_shortening(event), *_searching(event)]
+        if rows:
+            self._last_shown = event
+        return rows
+
+    def _remember(self, event: ev.Event) -> None:
+        match event["type"]:
+            case "plan":
+                self._plans[event["id"]] = event
+                self._steps.update((f"{event['id']}:{step['id']}", step) for step in event["plan"]["steps"])
+            case "call":
+                self._calls[event["key"]] = event
+            case "result":
+                self._results[event["key"]] = event
 
     def _running(self, event: ev.Event) -> Iterator[Row]:
         match event["type"]:
             case "goal":
                 yield "goal", f"{_where(event)}{excerpt(event['goal'], 400)}", ""
             case "call":
-                self._places[event["key"]] = _where(event)
                 label = "read" if event["effect"] == "read" else "write"
                 fork = " (on a copy)" if event.get("fork") else ""
                 yield label, f"{_where(event)}{call_text(event['tool'], event['args'])}{fork}", ""
-            case "result" if "error" in event:
-                label = "in doubt" if event["outcome"] == "unknown" else "error"
-                yield label, f"{self._places.get(event['key'], '')}{excerpt(event['error'], 400)}", WARN
+            case "result":
+                yield from self._result(event)
+            case "step" if event["status"] != "failed" and "code" in self._steps[step_key(event)]:
+                # A statement has no result of its own. Its calls and the program's stop say all.
+                pass
             case "step" if event["status"] == "done":
                 source = self._results.get(event.get("call", ""), event)
                 by = f"by {event['fallback']}: " if "fallback" in event else ""
@@ -55,8 +82,29 @@ class Narrator:
             case "step":
                 style = BAD if event["status"] == "failed" else WARN
                 yield event["status"], f"{_where(event)}{excerpt(event.get('error', ''), 400)}", style
+            case "stop":
+                yield from self._stop(event)
             case "decision":
                 yield "answered", excerpt(event["answer"]), HEAD
+
+    def _result(self, event: ev.ResultEvent) -> Iterator[Row]:
+        call = self._calls[event["key"]]
+        # A call step of a plan file is shown with its result when it ends.
+        is_call_step = "tool" in self._steps.get(step_key(call), {})
+        # Reads side by side end in any order.
+        which = "" if is_call_step or self._last_shown is call else f"{call_text(call['tool'], call['args'], 40)} -> "
+        if "error" in event:
+            label = "in doubt" if event["outcome"] == "unknown" else "error"
+            yield label, f"{_where(call)}{which}{excerpt(event['error'], 400)}", WARN
+        elif event["outcome"] == "ok" and not is_call_step:
+            yield "result", f"{_where(call)}{which}{excerpt(event.get('shown', event.get('value')))}", GOOD
+
+    def _stop(self, event: ev.StopEvent) -> Iterator[Row]:
+        whose = f"[{event['candidate']}] " if "candidate" in event else ""
+        yield from (("printed", whose + excerpt(text, 400), "") for text in event["printed"])
+        steps = self._plans[event["plan"]]["plan"]["steps"]
+        step = steps[event["at_step"]]["id"] if steps else None
+        yield "stopped", whose + _STOPS[event["how"]].format(step), WARN if event["how"] in ("error", "fail") else HEAD
 
 
 def _planning(event: ev.Event) -> Iterator[Row]:
@@ -75,7 +123,12 @@ def _planning(event: ev.Event) -> Iterator[Row]:
             )
             note = f": {plan['note']}" if plan.get("note") else ""
             yield "subgoals" if tree else "plan", ", ".join(filter(None, about)) + note, HEAD
-            yield from (("", _step_line(step), "") for step in plan["steps"])
+            if "program" in plan:
+                yield from (("", excerpt(line, 400), "") for line in numbered_source(plan))
+            else:
+                yield from (("", _step_line(step), "") for step in plan["steps"])
+        case "may_change" if event["tools"]:
+            yield "allowed", f"changes with {', '.join(event['tools'])}", HEAD
         case "faults":
             label = "invalid" if event["role"] == "caller" else "repair"
             whose = "" if event["role"] == "caller" else f"{event['role']}: "
@@ -88,7 +141,7 @@ def _planning(event: ev.Event) -> Iterator[Row]:
 
 def _departing(event: ev.Event) -> Iterator[Row]:
     match event["type"]:
-        case "mismatch":
+        case "mismatch" if not is_failed_assert(event):
             what = " ".join(filter(None, (event["of"], event["field"])))
             yield "mismatch", f"{_where(event)}{what}: expected {event['expected']}, got {event['actual']}", WARN
         case "default":
@@ -105,6 +158,19 @@ def _departing(event: ev.Event) -> Iterator[Row]:
             yield "reused", f"{_where(event)}{call_text(event['tool'], event['args'])} was made before", WARN
         case "unfinished":
             yield "earlier", "the turn before this one did not end", WARN
+
+
+def _shortening(event: ev.Event) -> Iterator[Row]:
+    match event["type"]:
+        case "cut":
+            holder = f"; the variable {event['variable']} holds all of it" if "variable" in event else ""
+            yield (
+                "cut",
+                f"the model saw {event['shown']:,} of a value's {event['characters']:,} characters{holder}",
+                WARN,
+            )
+        case "summary":
+            yield "summary", f"the model sees this in place of the earlier turns: {excerpt(event['text'], 400)}", WARN
 
 
 def _searching(event: ev.Event) -> Iterator[Row]:

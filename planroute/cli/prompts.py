@@ -8,7 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from planroute.cli.documents import read_document
+from planroute.cli.documents import read_plan
 from planroute.cli.questions import Question
 from planroute.cli.terminal import Terminal
 from planroute.state.errors import SetupError
@@ -50,14 +50,15 @@ def _edited_args(terminal: Terminal, args: dict[str, Any]) -> dict[str, Any]:
     return edited
 
 
-def _edited_plan(plan: dict[str, Any]) -> dict[str, Any]:
+def _edited_plan(plan: dict[str, Any]) -> str | dict[str, Any]:
     editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
     with TemporaryDirectory() as folder:
-        path = Path(folder, "plan.json")
-        path.write_text(json.dumps(plan, indent=2, ensure_ascii=False), encoding="utf-8")
+        path = Path(folder, "plan.py" if "program" in plan else "plan.json")
+        text = plan["program"] if "program" in plan else json.dumps(plan, indent=2, ensure_ascii=False)
+        path.write_text(f"{text}\n", encoding="utf-8")
         try:
             # On stderr, which is the terminal even where stdout is not.
             subprocess.run([*shlex.split(editor), path], check=True, stdout=2)
         except (OSError, subprocess.CalledProcessError):
             raise SetupError(f"The editor {editor} failed. EDITOR names the one to use.") from None
-        return read_document(path)
+        return read_plan(path)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from planroute.cli.documents import from_json, read_document
+from planroute.cli.documents import from_json, read_plan
+from planroute.cli.listing import numbered_source
 from planroute.cli.result import Result
 from planroute.state.errors import SetupError
 from planroute.state.journal import Journal
@@ -35,21 +36,27 @@ class Question:
     def decisions(self) -> tuple[str, ...]:
         return _DECISIONS[self.about]
 
+    @property
+    def is_routine(self) -> bool:
+        """Whether --yes may answer it. It stands for no warning that the person has yet to read."""
+        return "approve" in self.decisions and not self.ask.keys() & {"error", "reason"}
+
     def lines(self) -> list[str]:
         """Nothing is cut short: a person approves what they have seen."""
         ask = self.ask
         if self.about == "tool":
             return [f"A tool asks: {as_text(ask)}"]
         refused = [f"That answer cannot be used: {ask['error']}"] if "error" in ask else []
+        why = [f"Check it with care: {ask['reason']}."] if "reason" in ask else []
         if self.about == "plan":
-            parts = [*ask["plan"]["steps"], *({"answer": text} for text in [ask["plan"].get("answer")] if text)]
-            return [*refused, "This plan needs your approval:", *(f"  {as_text(part)}" for part in parts)]
+            parts = (f"  {line}" for line in _plan_lines(ask["plan"]))
+            return [*refused, "This plan needs your approval:", *parts, *why]
         if self.about == "call":
             head = f"Step {ask['step']} needs your approval to call {ask['tool']}"
         else:
             head = f"Step {ask['step']} is in doubt ({ask['cause']}). Find out whether {ask['tool']} took effect"
         args = [f"  {name} = {json.dumps(value, ensure_ascii=False)}" for name, value in ask["args"].items()]
-        return [*refused, head + (":" if args else "."), *args]
+        return [*refused, head + (":" if args else "."), *args, *why]
 
     def advice(self, resume: str) -> str:
         """The command that answers this question, and no later one."""
@@ -60,7 +67,15 @@ class Question:
             others = "--decision retry, or --decision fail. With done, --result JSON gives what the tool returned"
         else:
             others = f"--decision reject, or --decision edit {_EDIT[self.about]}"
-        return f"Answer with:\n{command} --decision {self.decisions[0]}\nOr with {others}."
+        not_yes = " --yes does not answer this question." if "reason" in self.ask else ""
+        return f"Answer with:\n{command} --decision {self.decisions[0]}\nOr with {others}.{not_yes}"
+
+
+def _plan_lines(plan: dict[str, Any]) -> list[str]:
+    steps = numbered_source(plan) if "program" in plan else map(as_text, plan["steps"])
+    answer = [as_text({"answer": plan["answer"]})] if plan.get("answer") else []
+    allowed = [f"Later plans may change things with: {', '.join(plan['may_change'])}"] if plan.get("may_change") else []
+    return [*steps, *answer, *allowed]
 
 
 @dataclass(frozen=True)
@@ -79,7 +94,7 @@ class Reply:
             except ValueError as error:
                 raise SetupError(f"Cannot read --args: {error}.") from None
         fields.update({name: parsed(fields[name]) for name in ("result", "answer") if name in fields})
-        return cls(question, {**fields, "plan": read_document(plan)} if plan else fields)
+        return cls(question, {**fields, "plan": read_plan(plan)} if plan else fields)
 
     def to(self, question: Question | None) -> list[Any]:
         """The answer, if the flags give one. Any answer is a value, null too, and so it comes in a list."""

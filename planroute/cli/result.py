@@ -3,16 +3,42 @@
 from collections.abc import Mapping
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
+from langgraph.types import StateSnapshot
+
 from planroute.audit.report import turn_report
 from planroute.cli.exits import Exit
 from planroute.cli.narrator import BAD, GOOD, WARN, counted
 from planroute.cli.terminal import Terminal
+from planroute.graphs.compiled import PlanAgent
+from planroute.state.changes import listed_changes
 from planroute.state.journal import Journal
 
 Result = dict[str, Any]
 
 
-def result_of(state: Mapping[str, Any], thread: str | None = None, question: Any = None) -> Result:
+def thread_config(thread: str) -> RunnableConfig:
+    return {"configurable": {"thread_id": thread}}
+
+
+def last_turn(graph: PlanAgent, thread: str) -> Result | None:
+    """The last turn of a thread, ended or not."""
+    snapshot = graph.get_state(thread_config(thread), subgraphs=True)
+    if snapshot.created_at is None:
+        return None
+    state = dict(snapshot.values)
+    for task in snapshot.tasks:
+        # The events of a mode that has not returned are in its own checkpoints.
+        if isinstance(task.state, StateSnapshot) and task.name in snapshot.next:
+            state["ledger"] = [*state["ledger"], *task.state.values.get("ledger", ())]
+    if snapshot.next and state.get("status") != "running":
+        # A turn was stored, and stopped before it reset the outputs of the one before.
+        state = {"dispatches": state.get("dispatches", [])}
+    question = next(({"id": each.id, "ask": each.value} for each in snapshot.interrupts), None)
+    return _result_of(state, thread, question)
+
+
+def _result_of(state: Mapping[str, Any], thread: str, question: Any) -> Result:
     """The object that --json prints. A turn that has not ended reports what its ledger holds so far."""
     ledger = state.get("ledger", [])
     journal = Journal(ledger)
@@ -21,6 +47,7 @@ def result_of(state: Mapping[str, Any], thread: str | None = None, question: Any
         "answer": state.get("answer"),
         "error": state.get("error"),
         "outputs": journal.outputs,
+        "changes": listed_changes(journal),
         "dispatches": state.get("dispatches", []),
         "ledger": ledger,
         "report": state.get("report") or (turn_report(journal) if ledger else None),

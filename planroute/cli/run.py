@@ -1,20 +1,17 @@
 """`planroute run` and `planroute resume`: take a stored turn as far as it can go."""
 
 import secrets
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from langgraph.types import Command
-
 from planroute.cli.exits import Exit
-from planroute.cli.live import watch
 from planroute.cli.model import warm_up
-from planroute.cli.prompts import asked
 from planroute.cli.questions import Question, Reply
 from planroute.cli.recipe import Recipe
 from planroute.cli.result import Result, exit_status, print_ending
-from planroute.cli.store import Store, opened_store, thread_config
+from planroute.cli.session import Session
+from planroute.cli.store import Store, opened_store
 from planroute.cli.terminal import Terminal
 from planroute.graphs.compiled import PlanAgent
 from planroute.state.errors import SetupError
@@ -35,8 +32,8 @@ def run(terminal: Terminal, db: str | None, thread: str | None, recipe: Recipe, 
         with recipe.agent(store.saver) as (graph, model):
             warm_up(model, given)
             store.remember(thread, recipe)
-            session = _Session(terminal, store, graph, thread)
-            return session.finish(session.advance(given))
+            session = _session(terminal, store, graph, thread)
+            return _finish(terminal, store, session.ask_all(session.advance(given)))
 
 
 def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Recipe, reply: Reply, *, yes: bool) -> Exit:
@@ -50,12 +47,12 @@ def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Reci
             question = Question.of(result)
             answers = reply.to(question)
             with replace(changes, yes=recipe.yes).over(recipe).agent(store.saver) as (graph, _):
-                session = _Session(terminal, store, graph, thread, yes)
+                session = _session(terminal, store, graph, thread, yes=yes)
                 if question is None:
                     result = session.advance(None, result)
                 elif answers:
                     result = session.answer(result, question, answers[0])
-                return session.finish(result)
+                return _finish(terminal, store, session.ask_all(result))
 
 
 def _unfinished(store: Store, *, only: bool) -> str:
@@ -71,48 +68,19 @@ def _unfinished(store: Store, *, only: bool) -> str:
     return threads[0]
 
 
-@dataclass
-class _Session:
-    terminal: Terminal
-    store: Store
-    graph: PlanAgent
-    thread: str
-    approves_all: bool = False
+def _session(terminal: Terminal, store: Store, graph: PlanAgent, thread: str, *, yes: bool = False) -> Session:
+    terminal.known.update(status="running", thread=thread)
+    terminal.advice = f"Continue with:\n  {store.command('resume', thread)}"
+    return Session(terminal, graph, thread, yes)
 
-    def __post_init__(self) -> None:
-        self.terminal.known.update(status="running", thread=self.thread)
-        self.terminal.advice = f"Continue with:\n  {self.store.command('resume', self.thread)}"
 
-    def advance(self, given: Any, paused: Result | None = None) -> Result:
-        watch(self.terminal, self.graph, given, thread_config(self.thread), paused["ledger"] if paused else ())
-        return self.store.result(self.thread)
-
-    def answer(self, paused: Result, question: Question, answer: Any) -> Result:
-        # By id, so that the answer serves this question and no later one.
-        return self.advance(Command(resume={question.id: answer}), paused)
-
-    def finish(self, result: Result) -> Exit:
-        """Put each question to the person, while there is one, and then print how the turn stands."""
-        terminal = self.terminal
-        while question := Question.of(result):
-            terminal.known["question"] = result["question"]
-            if self.approves_all and "approve" in question.decisions and "error" not in question.ask:
-                answer = {"decision": "approve"}
-            else:
-                terminal.tell("\n".join(["", *question.lines()]), "yellow")
-                if not terminal.attended:
-                    break
-                try:
-                    answer = asked(terminal, question)
-                except EOFError:
-                    break
-            terminal.known["question"] = None
-            result = self.answer(result, question, answer)
-        print_ending(terminal, result)
-        if question:
-            terminal.tell(question.advice(self.store.command("resume", self.thread)))
-        elif result["status"] == "needs_input":
-            terminal.tell(f"Reply with:\n  {self.store.command('run', '--thread', self.thread, 'REPLY')}")
-        terminal.emit(result)
-        terminal.advice = None
-        return exit_status(result)
+def _finish(terminal: Terminal, store: Store, result: Result) -> Exit:
+    """Print how the turn stands, and how to go on."""
+    print_ending(terminal, result)
+    if question := Question.of(result):
+        terminal.tell(question.advice(store.command("resume", result["thread"])))
+    elif result["status"] == "needs_input":
+        terminal.tell(f"Reply with:\n  {store.command('run', '--thread', result['thread'], 'REPLY')}")
+    terminal.emit(result)
+    terminal.advice = None
+    return exit_status(result)

@@ -8,12 +8,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from functools import cached_property
 
-from langchain_core.runnables import RunnableConfig
-from langgraph.types import StateSnapshot
-
 from planroute.cli.databases import Database, opened_database
 from planroute.cli.recipe import Recipe
-from planroute.cli.result import Result, result_of
+from planroute.cli.result import Result, last_turn
 from planroute.graphs.compiled import PlanAgent
 from planroute.graphs.create import create_plan_agent
 from planroute.state.errors import SetupError
@@ -23,10 +20,6 @@ CREATE TABLE IF NOT EXISTS planroute_runs (
     thread TEXT PRIMARY KEY, recipe TEXT NOT NULL, started DOUBLE PRECISION NOT NULL
 )
 """
-
-
-def thread_config(thread: str) -> RunnableConfig:
-    return {"configurable": {"thread_id": thread}}
 
 
 class Store:
@@ -70,19 +63,7 @@ class Store:
 
     def find(self, thread: str) -> Result | None:
         """The last turn of a thread, ended or not."""
-        snapshot = self._reader.get_state(thread_config(thread), subgraphs=True)
-        if snapshot.created_at is None:
-            return None
-        state = dict(snapshot.values)
-        for task in snapshot.tasks:
-            # The events of a mode that has not returned are in its own checkpoints.
-            if isinstance(task.state, StateSnapshot) and task.name in snapshot.next:
-                state["ledger"] = [*state["ledger"], *task.state.values.get("ledger", ())]
-        if snapshot.next and state.get("status") != "running":
-            # A turn was stored, and stopped before it reset the outputs of the one before.
-            state = {"dispatches": state.get("dispatches", [])}
-        question = next(({"id": each.id, "ask": each.value} for each in snapshot.interrupts), None)
-        return result_of(state, thread, question)
+        return last_turn(self._reader, thread)
 
     def result(self, thread: str) -> Result:
         if (found := self.find(thread)) is None:

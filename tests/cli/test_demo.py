@@ -1,27 +1,28 @@
 import pytest
 
 from tests.cli.steps import assert_in_order
-from tests.openai_server import Status, calls
+from tests.openai_server import Status, calls, tagged
 
-FIND = {"id": "who", "tool": "find_customer", "args": {"name": "Ann"}}
-ORDER = {"id": "order", "tool": "latest_order", "args": {"customer_id": "${who.customer_id}"}}
-REFUND = {"id": "refund", "tool": "refund_order", "args": {"order_id": "${order.order_id}"}}
-PLAN = {"note": "Look her up first.", "steps": [FIND, ORDER, REFUND], "answer": "Refunded ${refund.amount}."}
-DECLARATION = {"reason": "The steps are known.", "ranking": ["predefined", "sequential", "search", "hierarchical"]}
+PROGRAM = """who = find_customer(name="Ann")
+order = latest_order(customer_id=who["customer_id"])
+refund = refund_order(order_id=order["order_id"])
+reply(f"Refunded {refund['amount']}.")"""
+PLAN = tagged(PROGRAM)
+WIDENS = [tagged('who = find_customer(name="Ann")', mode="sequential"), PLAN]
 
 
 def test_the_demo_shows_mode_plan_steps_answer_and_the_changed_rows(cli, served, openai_server, tmp_path):
-    openai_server.replies = [DECLARATION, PLAN]
+    openai_server.replies = [tagged(PROGRAM, mode="predefined", reason="The steps are known.")]
     ran = cli("demo", *served)
     assert ran.code == 0
     assert_in_order(
         ran.out,
         "Refund Ann's last order and tell her.",
         "predefined, declared by the model: The steps are known.",
-        'refund: refund_order(order_id="${order.order_id}")',
-        "refund: refund_order(order_id=7077)",
+        '3: refund = refund_order(order_id=order["order_id"])',
+        "3: refund_order(order_id=7077)",
         "Refunded 34.5.",
-        "completed 3 tool calls, 2 model calls, 220 tokens",
+        "completed 3 tool calls, 1 model call, 110 tokens",
         "orders 7077: status delivered -> refunded",
         "refunds: added",
     )
@@ -35,6 +36,7 @@ def test_json_holds_the_result_and_the_changed_rows(cli, served, openai_server):
     assert result["ledger"][0]["task"] == "Refund Ann."
     assert result["outputs"]["order"]["order_id"] == 7077
     assert result["dispatches"][0]["chosen_by"] == "caller"
+    assert [change["tool"] for change in result["changing_calls"]] == ["refund_order"]
     assert result["changes"][-1] == {
         "table": "refunds",
         "before": None,
@@ -44,13 +46,20 @@ def test_json_holds_the_result_and_the_changed_rows(cli, served, openai_server):
 
 def test_sequential_shows_repairs_failures_and_revisions(cli, served, openai_server):
     openai_server.replies = [
-        {"note": "", "steps": [{**FIND, "tool": "find_client"}]},
-        {"note": "", "steps": [{**FIND, "args": {"name": "Anne"}}]},
-        {"note": "Try Ann.", "decision": "revise", "steps": [FIND]},
-        {"note": "", "decision": "finish", "answer": "Found her."},
+        tagged('find_client(name="Ann")'),
+        tagged('find_customer(name="Anne")'),
+        tagged('find_customer(name="Ann")'),
+        "Found her.",
     ]
     ran = cli("demo", "--mode", "sequential", *served)
-    assert_in_order(ran.out, "repair", "find_client", "failed", "revise: Try Ann.", "revision 1", "nothing changed")
+    assert_in_order(ran.out, "repair", "find_client", "failed", "revision 1", "2: find_customer(", "nothing changed")
+
+
+def test_without_a_terminal_a_change_that_needs_a_yes_is_shown_and_not_made(cli, served, openai_server):
+    openai_server.replies = [*WIDENS]
+    ran = cli("demo", "--json", *served)
+    assert (ran.code, ran.json["changes"], ran.json["question"]["ask"]["tool"]) == (3, [], "refund_order")
+    assert_in_order(ran.err, "order_id = 7077", "is not among the tools", "at a terminal")
 
 
 def test_hierarchical_shows_subgoals_and_their_calls(cli, served, openai_server):
@@ -73,11 +82,11 @@ def test_search_shows_candidates_scores_and_the_winner(cli, served, openai_serve
     }
     ran = cli("demo", "--mode", "search", *served)
     assert "Is it refunded? (critical)" in ran.out
-    assert_in_order(ran.out, "2: By email", "[2] refund:", "(on a copy)", "candidate 2: 1 of 1", "winner", "for real")
+    assert_in_order(ran.out, "2: By email", "[2] 3: refund", "(on a copy)", "candidate 2: 1 of 1", "winner", "for real")
 
 
 def test_a_turn_that_does_not_complete_exits_with_1(cli, served, openai_server):
-    openai_server.replies = [{"note": "", "question": "Which order?"}]
+    openai_server.replies = [tagged('ask("Which order?")')]
     ran = cli("demo", "--mode", "predefined", *served)
     assert ran.code == 1
     assert_in_order(ran.out, "Which order?", "needs_input")
@@ -85,7 +94,9 @@ def test_a_turn_that_does_not_complete_exits_with_1(cli, served, openai_server):
 
 def test_markup_and_escape_sequences_stay_text(cli, served, openai_server):
     text = "[bold]x[/nothing] :smile: \x1b[2J\x9b\u202e"
-    openai_server.replies = [{**DECLARATION, "reason": f"{text}\ncompleted"}, {"steps": [], "answer": text}]
+    openai_server.replies = [
+        tagged(f"print({text!r})\nreply({text!r})", mode="predefined", reason=f"{text}\ncompleted")
+    ]
     ran = cli("demo", text, *served)
     assert ran.out.count(r"[bold]x[/nothing] :smile: \x1b[2J\x9b\u202e") >= 3
     assert not {"\x1b", "\x9b", "\u202e"} & set(ran.out)

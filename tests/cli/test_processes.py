@@ -11,6 +11,7 @@ import pexpect
 import pytest
 
 from tests.cli.steps import pay
+from tests.cli.test_demo import WIDENS
 
 pytestmark = pytest.mark.slow
 
@@ -89,6 +90,21 @@ def test_a_person_edits_a_plan_in_their_editor(at_terminal, planned, payments, m
     child = at_terminal("run", *planned(pay("ann")), "--approve", "plan", "--yes")
     assert converse(child, ("approve / edit / reject", "edit\n")) == 0
     assert payments() == ["raj 5"]
+
+
+def test_a_person_edits_a_program_as_python(at_terminal, planned, payments, folder, monkeypatch):
+    planned()
+    (folder / "plan.py").write_text('pay(to="ann", amount=5)')
+    monkeypatch.setenv("VISUAL", """sh -c 'case $0 in *.py) sed -i.old /^pay/s/ann/raj/ "$0";; esac'""")
+    child = at_terminal("run", "--tools", "tools.py", "--plan", "plan.py", "--approve", "plan", "--yes")
+    assert converse(child, ("approve / edit / reject", "edit\n")) == 0
+    assert payments() == ["raj 5"]
+
+
+def test_the_demo_asks_about_a_change_that_needs_a_yes(at_terminal, served, openai_server):
+    openai_server.replies = [*WIDENS]
+    exchanges = [("is not among the tools", ""), ("approve / edit / reject", "a\n"), ("delivered -> refunded", "")]
+    assert converse(at_terminal("demo", *served), *exchanges) == 0
 
 
 def test_a_person_settles_a_doubt_and_answers_a_tool(at_terminal, planned, folder, cli):

@@ -3,7 +3,7 @@ import shlex
 import pytest
 
 from tests.cli.steps import assert_in_order, echo, pay
-from tests.openai_server import Status
+from tests.openai_server import Status, tagged
 
 
 def printed_command(ran):
@@ -131,7 +131,7 @@ def test_a_run_that_a_refused_key_stopped_goes_on_with_its_model(cli, planned, p
 def test_no_key_is_stored(cli, planned, openai_server, monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", "hunter2-in-the-environment")
     url = openai_server.url.replace("//", "//ann:hunter2@")
-    openai_server.replies = [{"steps": [pay("ann")]}, "Paid."]
+    openai_server.replies = [tagged('pay(to="ann", amount=5)'), "Paid."]
     planned()
     options = ["--tools", "tools.py", "--mode", "predefined", "--model", "openai:test", "--base-url", url]
     assert cli("run", "Pay Ann.", *options).code == 3

@@ -7,12 +7,16 @@ import sys
 import pytest
 
 from tests.cli.steps import assert_in_order, echo, pay
+from tests.openai_server import tagged
 
 
-def test_help_imports_nothing_heavy():
-    done = subprocess.run([sys.executable, "-X", "importtime", "-m", "planroute", "--help"], capture_output=True)
+@pytest.mark.parametrize("command", [[], ["demo"]])
+def test_help_imports_nothing_heavy(command):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "planroute", *command, "--help"], capture_output=True
+    )
     imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
-    assert b"resume" in done.stdout
+    assert b"Usage" in done.stdout
     assert b"typer" in imported
     assert not imported & {b"langgraph", b"langchain_core", b"pydantic", b"rich"}
 
@@ -33,7 +37,7 @@ def test_inputs_are_json_or_else_text(cli, planned):
 
 def test_json_is_all_of_stdout_whatever_a_tool_prints_or_streams(cli, planned):
     ran = cli("run", *planned({"id": "c", "tool": "chatter"}), "--json")
-    keys = ["status", "answer", "error", "outputs", "dispatches", "ledger", "report", "thread", "question"]
+    keys = ["status", "answer", "error", "outputs", "changes", "dispatches", "ledger", "report", "thread", "question"]
     assert list(ran.json) == keys
     assert ran.json["outputs"] == {"c": "said"}
     assert all(f"from {source}" in ran.err for source in ("print", "the descriptor", "a child"))
@@ -65,7 +69,7 @@ def test_a_limit_holds(cli, planned, payments):
 def test_a_further_turn_keeps_the_conversation_and_the_options_but_not_yes(cli, planned, served, openai_server):
     first = ["Remember 41.", *planned(echo(41)), "--timezone", "Asia/Shanghai", "--yes", *served]
     thread = cli("run", *first, "--json").json["thread"]
-    openai_server.replies = [{"steps": [pay("ann")]}]
+    openai_server.replies = [tagged('pay(to="ann", amount=5)')]
     ran = cli("run", "Pay Ann.", "--thread", thread, "--mode", "predefined", "--json")
     assert ran.json["question"]["ask"]["tool"] == "pay"
     assert ran.json["ledger"][0]["timezone"] == "Asia/Shanghai"
