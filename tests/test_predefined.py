@@ -17,8 +17,8 @@ def test_one_model_call_plans_and_answers_a_chain(world):
 def test_the_planner_sees_real_parameter_and_result_schemas(world):
     model = script(FIND)
     world.agent(model).invoke(TASK)
-    assert "\nfind_user(name: string) -> {id: integer, email: string} # Find a user." in model.requests[0].text
-    assert "\n!email(to: string, body?: string) -> string # Send an email." in model.requests[0].text
+    assert "\nfind_user(name) -> {id: integer, email: string} # Find a user." in model.requests[0].text
+    assert "\n!email(to, body?) -> string # Send an email." in model.requests[0].text
 
 
 def test_a_failure_is_never_replanned_and_the_reply_needs_no_model(world):

@@ -2,12 +2,12 @@
 
 import re
 import sqlite3
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import cached_property
 from typing import Any
 
-from docstring_parser import Docstring, DocstringStyle, ParseError, parse
+from docstring_parser import Docstring, DocstringMeta, DocstringStyle, ParseError, parse
 
 from planroute.plans.names import functions, identifiers
 from planroute.state.values import as_text, excerpt
@@ -15,12 +15,13 @@ from planroute.tools.builtin import is_builtin
 from planroute.tools.schemas import type_text
 from planroute.tools.tool import Tool, Toolbox
 
-_ROOM = 12_000
-"""Characters for the tools in every prompt."""
-_LIKELY = 8
-_EXAMPLE_CHARS = 260
+_WHOLE_CHARS = 12_000
+"""Up to this size, every prompt has all tools in detail."""
+_INDEX_CHARS = 5000
+_LIKELY, _GIVERS = 10, 4
+_EXAMPLE_CHARS = 400
 _WORD = re.compile(r"[A-Z]?[^\W_A-Z]+|[A-Z]+")
-_FILLER = set("a an the of to for by in this its given specified".split())
+_FILLER = set("a an the of to for by in on this be is its given specified specific unique based parameter".split())
 
 
 class Catalog:
@@ -35,7 +36,7 @@ class Catalog:
 
     @property
     def is_whole(self) -> bool:
-        return len(self._whole) <= _ROOM
+        return len(self._whole) <= _WHOLE_CHARS
 
     @cached_property
     def text(self) -> str:
@@ -45,11 +46,11 @@ class Catalog:
         heads = {name: self._head(tool) for name, tool in self._tools.items()}
         calls = [f"{heads[name]}({', '.join(_parameters(tool))})" for name, tool in self._tools.items()]
         listings = ["\n".join(calls), "\n".join(heads.values())]
-        return next((listing for listing in listings if len(listing) <= _ROOM // 2), listings[-1])
+        return next((listing for listing in listings if len(listing) <= _INDEX_CHARS), listings[-1])
 
     def details(self, names: Iterable[str]) -> str:
         by_word = {word: name for name, word in self._words.items()}
-        said: set[str] = set()
+        said: set[tuple[str, str]] = set()
         tools = ((name, self._tools.get(by_word.get(name, name))) for name in names)
         return "\n".join(self._entry(tool, said) if tool else f"There is no tool {name}." for name, tool in tools)
 
@@ -58,7 +59,10 @@ class Catalog:
         words = dict.fromkeys(word.lower() for word in _WORD.findall(text[-20_000:]))
         with closing(sqlite3.connect(":memory:")) as index:
             index.execute("CREATE VIRTUAL TABLE tools USING fts5(name UNINDEXED, title, about, tokenize=porter)")
-            rows = ((name, " ".join(_WORD.findall(name)), tool.base.description) for name, tool in self._tools.items())
+            rows = (
+                (name, " ".join(_WORD.findall(name)), _docstring(tool).description)
+                for name, tool in self._tools.items()
+            )
             index.executemany("INSERT INTO tools VALUES (?, ?, ?)", rows)
 
             def best(terms: Iterable[str], most: int) -> list[str]:
@@ -71,42 +75,52 @@ class Catalog:
                 word for name in first[:3] for each in _parameters(self._tools[name]) for word in _WORD.findall(each)
             }
             givers = (name for name in best(sorted(taken), 4 * _LIKELY) if self._tools[name].effect == "read")
-            return [*first, *[name for name in givers if name not in first][: _LIKELY // 2]]
+            return [*first, *[name for name in givers if name not in first][:_GIVERS]]
 
     def _head(self, tool: Tool) -> str:
         return ("" if tool.effect == "read" else "!") + self._words[tool.name]
 
-    def _entry(self, tool: Tool, said: set[str]) -> str:
+    def _entry(self, tool: Tool, said: set[tuple[str, str]]) -> str:
         """`said` has the notes on parameters that earlier entries gave, which need no repeating."""
-        doc, required = _docstring(tool), tool.parameters.get("required", ())
-        documented = {each.arg_name: each for each in doc.params}
-        words, listed = identifiers(tool.parameters["properties"]), []
-        for name, rule in tool.parameters["properties"].items():
-            rule, own = rule if isinstance(rule, dict) else {}, documented.get(name)
-            kind = type_text(rule).removesuffix(" | null")
-            kind = (own and own.type_name) or "" if kind == "any" else kind
-            text = words[name] + ("" if name in required else "?") + (f": {kind}" if kind else "")
-            if rule.get("default") not in (None, ""):
-                text += f" = {rule['default']!r}"
-            note = _news(rule.get("description") or (own and own.description) or "", name, tool.name)
-            listed.append(f"{text} /* {note} */" if note and (seen := f"{name} {note}") not in said else text)
-            said.update([seen] if note else [])
-        returns = doc.returns
-        result = type_text(tool.result) if tool.result else returns and returns.type_name
+        doc = _docstring(tool)
+        returns, example, summary = doc.returns, _example(doc), doc.description or ""
+        on_result = (returns and returns.description) or ""
         about = [
-            doc.description,
-            _news(returns.description or "", tool.name, returns.return_name or "") if returns else "",
+            _news(summary, tool.name, *_parameters(tool)) if doc.meta else summary,
+            # An example shows what the first sentence on the result describes.
+            on_result.partition(". ")[2] if example else on_result,
+            *(f"Raises {each.type_name}: {each.description}" for each in doc.raises),
+            *(each.description or "" for each in doc.meta if type(each) is DocstringMeta),
         ]
-        about += [f"Raises {each.type_name}: {each.description}" for each in doc.raises]
-        about += [each.description for each in doc.meta if type(each).__name__ == "DocstringMeta"]
-        if example := _example(doc):
-            about.append(f"Gives e.g. {example}")
-        text = " ".join(" ".join(filter(None, about)).split())
-        return f"{self._head(tool)}({', '.join(listed)}){f' -> {result}' if result else ''} # {text}"
+        # Where a docstring's type and its example disagree, the example is usually right.
+        result = [type_text(tool.result) if tool.result else not example and returns and returns.type_name, example]
+        parts = [
+            f"{self._head(tool)}({', '.join(_described_parameters(tool, doc, said))})",
+            *([f"-> {', e.g. '.join(filter(None, result))}"] if any(result) else []),
+            *([f"# {text}"] if (text := " ".join(" ".join(about).split())) else []),
+        ]
+        return " ".join(parts)
+
+
+def _described_parameters(tool: Tool, doc: Docstring, said: set[tuple[str, str]]) -> Iterator[str]:
+    documented, rules = {each.arg_name: each for each in doc.params}, tool.parameters["properties"]
+    for name, word in zip(rules, _parameters(tool), strict=True):
+        rule, own = rules[name] if isinstance(rules[name], dict) else {}, documented.get(name)
+        kind = type_text(rule).removesuffix(" | null")
+        if kind == "any" and own and own.type_name:
+            kind = own.type_name.removesuffix(", optional")
+        text = word + ("" if name in tool.parameters.get("required", ()) else "?")
+        text += "" if kind in ("str", "string") else f": {kind}"
+        if rule.get("default") not in (None, ""):
+            text += f" = {rule['default']!r}"
+        note = _news(rule.get("description") or (own and own.description) or "", name, tool.name, doc.description or "")
+        yield f"{text} ({note.removesuffix('.')})" if note and (name, note) not in said else text
+        said.add((name, note))
 
 
 def _parameters(tool: Tool) -> list[str]:
-    return list(identifiers(tool.parameters["properties"]).values())
+    words = identifiers(tool.parameters["properties"])
+    return [words[name] for name in tool.parameters["properties"]]
 
 
 def _docstring(tool: Tool) -> Docstring:
@@ -137,5 +151,15 @@ def _example(doc: Docstring) -> str:
         if not each.snippet:
             return excerpt(shown, 2 * _EXAMPLE_CHARS)
         if shown:
-            return shown if len(shown) <= _EXAMPLE_CHARS else f"{shown[:_EXAMPLE_CHARS]}…"
+            return _abridged(" ".join(shown.split()))
     return ""
+
+
+def _abridged(example: str) -> str:
+    """One record of a list, and one entry of a table by date or number."""
+    if example.lstrip("[").startswith("{{"):
+        # Escaped for a format string.
+        example = example.replace("{{", "{").replace("}}", "}")
+    example = re.sub(r"^(\[\{[^{}]*\}), \{.*", r"\1, …]", example)
+    example = re.sub(r'^(\{"?\d[^,{]*), "?\d.*', r"\1, …}", example)
+    return example if len(example) <= _EXAMPLE_CHARS else f"{example[:_EXAMPLE_CHARS]}…"
