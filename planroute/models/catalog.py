@@ -7,10 +7,10 @@ from contextlib import closing
 from functools import cached_property
 from typing import Any
 
-from docstring_parser import Docstring, DocstringMeta, DocstringStyle, ParseError, parse
+from docstring_parser import Docstring, DocstringMeta
 
 from planroute.plans.names import functions, identifiers
-from planroute.state.values import as_text, excerpt
+from planroute.state.values import as_text
 from planroute.tools.builtin import is_builtin
 from planroute.tools.schemas import type_text
 from planroute.tools.tool import Tool, Toolbox
@@ -60,8 +60,7 @@ class Catalog:
         with closing(sqlite3.connect(":memory:")) as index:
             index.execute("CREATE VIRTUAL TABLE tools USING fts5(name UNINDEXED, title, about, tokenize=porter)")
             rows = (
-                (name, " ".join(_WORD.findall(name)), _docstring(tool).description)
-                for name, tool in self._tools.items()
+                (name, " ".join(_WORD.findall(name)), tool.docstring.description) for name, tool in self._tools.items()
             )
             index.executemany("INSERT INTO tools VALUES (?, ?, ?)", rows)
 
@@ -82,7 +81,7 @@ class Catalog:
 
     def _entry(self, tool: Tool, said: set[tuple[str, str]]) -> str:
         """`said` has the notes on parameters that earlier entries gave, which need no repeating."""
-        doc = _docstring(tool)
+        doc = tool.docstring
         returns, example, summary = doc.returns, _example(doc), doc.description or ""
         on_result = (returns and returns.description) or ""
         about = [
@@ -91,6 +90,7 @@ class Catalog:
             on_result.partition(". ")[2] if example else on_result,
             *(f"Raises {each.type_name}: {each.description}" for each in doc.raises),
             *(each.description or "" for each in doc.meta if type(each) is DocstringMeta),
+            *(each.description or "" for each in doc.examples if not each.snippet),
         ]
         # Where a docstring's type and its example disagree, the example is usually right.
         result = [type_text(tool.result) if tool.result else not example and returns and returns.type_name, example]
@@ -123,20 +123,6 @@ def _parameters(tool: Tool) -> list[str]:
     return [words[name] for name in tool.parameters["properties"]]
 
 
-def _docstring(tool: Tool) -> Docstring:
-    """Numpy's, Google's and Sphinx's sections, where they describe this tool's parameters. Other text stays whole."""
-    text = tool.base.description
-    try:
-        doc = parse(text)
-    except (ParseError, ValueError, IndexError):
-        doc = Docstring()
-    if doc.meta and {each.arg_name for each in doc.params} <= tool.parameters["properties"].keys():
-        return doc
-    plain = Docstring(DocstringStyle.REST)
-    plain.short_description = text
-    return plain
-
-
 def _news(note: Any, *names: str) -> str:
     """The sentences of a note that say more than the names do."""
     known = {word.lower().rstrip("s") for word in (*_WORD.findall(" ".join(names)), *_FILLER)}
@@ -147,11 +133,8 @@ def _news(note: Any, *names: str) -> str:
 def _example(doc: Docstring) -> str:
     """Of an untyped tool, the first example is often the only word on the shape of its result."""
     for each in doc.examples:
-        shown = each.description or ""
-        if not each.snippet:
-            return excerpt(shown, 2 * _EXAMPLE_CHARS)
-        if shown:
-            return _abridged(" ".join(shown.split()))
+        if each.snippet and each.description:
+            return _abridged(" ".join(each.description.split()))
     return ""
 
 

@@ -15,7 +15,7 @@ from planroute.models.catalog import Catalog
 from planroute.models.clock import stated_time
 from planroute.models.history import history
 from planroute.models.prompting import render
-from planroute.models.results import Line, as_data, block, call_line, fitted
+from planroute.models.results import Line, as_data, block, call_line, fitted, without_tags
 from planroute.models.thread import Entry, Thread, TurnRecord, as_messages, joined, size_of, task_index
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Turn
@@ -122,7 +122,7 @@ class Prompter:
         )
         text = render(
             template,
-            task=journal.turn["task"] or "Carry out the plan.",
+            task=without_tags(journal.turn["task"]) or "Carry out the plan.",
             inputs=self._inputs(turn),
             unfinished=self._unfinished(turn),
             attempts=[(each.error, self.shown(turn, history(each.steps))) for each in journal.attempts if attempts],

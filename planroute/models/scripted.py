@@ -19,6 +19,7 @@ from planroute.state.errors import SetupError
 from planroute.state.values import Schema, as_text, decoded
 from planroute.tools.tool import RUN_PLAN
 
+_DECIDES = re.compile(r'^(?:(?:reply|ask|fail)\(|continue$|\{"decision")', re.MULTILINE)
 _PLANNERS = ("declare", "plan", "replan")
 
 
@@ -114,7 +115,9 @@ def _as_a_model_says_it(reply: Any, request: ScriptedRequest) -> AIMessage:
         return AIMessage(as_text({"may_change": [ALL_TOOLS], **reply}))
     if isinstance(reply, str) and RUN_PLAN in request.tools and _is_program(reply):
         return tool_call(RUN_PLAN, program=unfenced(reply))
-    if request.role not in _PLANNERS or request.schema or not (isinstance(reply, dict) or _is_program(reply)):
+    # The role `reply` may be asked whether a change worked.
+    plans = request.role in _PLANNERS or (request.role == "reply" and _DECIDES.search(as_text(reply)))
+    if not plans or request.schema or not (isinstance(reply, dict) or _is_program(reply)):
         return AIMessage(as_text(reply))
     fields: dict[str, Any] = dict(reply) if isinstance(reply, dict) else {"program": unfenced(reply)}
     ranking, attributes = fields.pop("ranking", None) or [fields.pop("mode", "")], {}

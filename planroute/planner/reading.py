@@ -86,7 +86,7 @@ def _read_program(agent: AgentSpec, turn: Turn, source: str, scope: Scope | None
 
 def _untagged_plan(agent: AgentSpec, text: str) -> Tagged | None:
     """A plan without its tags must not reach the user as a reply, and code for the user must not run."""
-    if not _called_in(code := unfenced(text)).isdisjoint(ENDINGS):
+    if (code := unfenced(text)) == "continue" or not _called_in(code).isdisjoint(ENDINGS):
         return Tagged({}, code)
     callable_names, said = {*functions(agent.tools).values(), *ENDINGS}, decoded(code)
     is_plan_file = isinstance(said, dict) and "steps" in said and any(f'"{name}"' in code for name in agent.tools)

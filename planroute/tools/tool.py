@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
+from docstring_parser import Docstring
 from langchain_core.tools import BaseTool
 from langchain_core.tools import Tool as SingleInputTool
 from langchain_core.utils.json_schema import dereference_refs
@@ -16,10 +17,11 @@ from planroute.runtime.secrets import error_text
 from planroute.state.annotations import portable
 from planroute.state.errors import SetupError
 from planroute.state.values import Schema, canonical, decoded, object_schema
+from planroute.tools.docstrings import read_docstring, scalar_types
 from planroute.tools.effects import ToolLike, as_tool, effect_of
 from planroute.tools.failures import reports_failure
 from planroute.tools.invoker import Invoker
-from planroute.tools.schemas import Mismatch, closed, fields_text, mismatch, mismatches, type_text
+from planroute.tools.schemas import Mismatch, closed, fields_text, mismatch, mismatches, type_text, types_of
 
 # The name under which a worker ends its step.
 END_STEP = "end_step"
@@ -54,6 +56,10 @@ class Tool:
         if not isinstance(declared, dict):
             declared = declared.model_json_schema() if issubclass(declared, BaseModel) else declared.schema()
         return dict(closed({"type": "object", "properties": {}, "additionalProperties": False, **_inlined(declared)}))
+
+    @cached_property
+    def docstring(self) -> Docstring:
+        return read_docstring(self.base.description, self.parameters["properties"])
 
     @cached_property
     def defaults(self) -> dict[str, Any]:
@@ -93,6 +99,7 @@ class Tool:
     def misfits(self, args: dict[str, Any]) -> list[Mismatch]:
         """Where real arguments depart from the parameters."""
         found, model = mismatches(args, self.parameters), self.base.tool_call_schema
+        found = found or self._misfits_by_docstring(args)
         if found or "__arg1" in args or not (isinstance(model, type) and issubclass(model, BaseModel)):
             return found
         try:
@@ -110,6 +117,15 @@ class Tool:
         except Exception as error:
             return [mismatch("", f"what the tool's own validator takes ({error_text(error)})", args)]
         return []
+
+    def _misfits_by_docstring(self, args: dict[str, Any]) -> list[Mismatch]:
+        """A list where an untyped tool takes one value tends to match nothing, and to raise nothing."""
+        rules = self.parameters["properties"]
+        wide = [
+            name for name, value in args.items() if isinstance(value, list | dict) and not types_of(rules.get(name))
+        ]
+        types = scalar_types(self.docstring) if wide else {}
+        return [mismatch(name, types[name], args[name]) for name in wide if name in types]
 
 
 Toolbox = dict[str, Tool]

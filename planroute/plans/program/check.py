@@ -56,7 +56,7 @@ class Checker:
         self._values = {*known, *reach.variables}
         self._names = {*self._values, *reach.helpers, *reach.imports, *reach.tools, *BUILTINS, *OWN_NAMES}
         self._bindings = Counter(name for node in self._nodes for name in names_bound_by(node))
-        self._bindings.update(known)
+        self._bindings.update(list(known))
         # A record that gains a key no longer has just the fields of its schema.
         self._edits_records = any(map(_edits_a_record, self._nodes))
         self._sources: dict[str, tuple[ast.expr, bool]] = {}
