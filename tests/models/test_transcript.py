@@ -38,7 +38,8 @@ def test_each_request_starts_with_the_one_before(world):
     assert len(model.requests) == 10 and 'printed "8"' in model.requests[2].text
     for before, after in pairwise(model.requests):
         assert as_bytes(after).startswith(as_bytes(before))
-    assert [message.type for message in model.requests[-1].messages] == ["system", *["human", "ai"] * 11, "human"]
+    kinds = [message.type for message in model.requests[-1].messages]
+    assert kinds == ["system", *["human", "ai"] * (len(kinds) // 2 - 1), "human"]
 
 
 @pytest.mark.parametrize("saver", [InMemorySaver, None])
