@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from planroute.audit.formats.ledger import action_of, step_of
+from planroute.audit.formats.notes import stop_in_words
 from planroute.audit.metrics import HEALTHY
 from planroute.audit.rendering import render
 from planroute.audit.run import Audit
@@ -93,6 +94,8 @@ def _candidates(journal: Journal, timeline: Timeline) -> list[Candidate]:
         for record in scope.steps if scope else ():
             calls = [Done(action_of(c.call, journal), timeline.calls.get(c.call["key"])) for c in record.calls]
             rows.append(Row(step_of(record), 1, _trial_fate(record), calls))
+        if scope and scope.stop and rows and (words := stop_in_words(scope.stop)):
+            rows[scope.stop["at_step"]].step.stops.append(words)
         found.append(Candidate(end, approaches.get(number, ""), scores.get(number), rows))
     return found
 
@@ -112,7 +115,7 @@ def _remarks(journal: Journal) -> Iterator[str]:
             case "unfinished":
                 yield "An earlier turn on this thread never ended. Its steps are not counted here."
             case "dispatch" if event["chosen_by"] != "caller":
-                yield f"Dispatched to {event['mode']}: {event['reason']}"
+                yield ": ".join(filter(None, (f"Dispatched to {event['mode']}", event["reason"])))
             case "faults":
                 yield f"A reply of the role {event['role']} did not pass its check: {'; '.join(event['faults'])}"
             case "cut":

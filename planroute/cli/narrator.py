@@ -110,7 +110,7 @@ class Narrator:
 def _planning(event: ev.Event) -> Iterator[Row]:
     match event["type"]:
         case "dispatch":
-            reason = "" if event["chosen_by"] == "caller" else f": {event['reason']}"
+            reason = "" if event["chosen_by"] == "caller" or not event["reason"] else f": {event['reason']}"
             yield "mode", f"{event['mode']}, {_CHOSEN_BY[event['chosen_by']]}{reason}", HEAD
         case "plan":
             plan, scope = event["plan"], event["scope"]

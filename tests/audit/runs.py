@@ -71,7 +71,7 @@ def sequential():
     revised = {"decision": "revise", "note": "Her name is Ann.", "steps": STEPS}
     model = ScriptedModel(
         plan={"steps": [wrong, ORDER, stock]},
-        replan=[revised, {"decision": "continue"}, {"decision": "continue"}, {"decision": "finish", "answer": "Done."}],
+        replan=[revised, {"decision": "finish", "answer": "Done."}],
     )
     return agent(model).invoke({"messages": TASK, "mode": "sequential"})
 

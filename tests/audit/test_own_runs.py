@@ -211,13 +211,18 @@ def test_after_a_switch_of_mode_the_first_modes_failure_still_counts():
     model = ScriptedModel(
         declare={"ranking": ["predefined", "sequential"]},
         plan=[
-            {"steps": [call("refund", "refund_order", order_id=1), call("stock", "check_stock", product="mug")]},
+            {
+                "steps": [
+                    call("wrong", "find_customer", name="Anne"),
+                    call("tell", "send_message", customer_id=317, text="Hi"),
+                ]
+            },
             {"steps": [WHO]},
         ],
         replan={"decision": "finish", "answer": "Done."},
     )
     out = agent(model).invoke({"messages": "Refund it."})
-    assert fates(out) == [("refund", "matched"), ("stock", "dropped"), ("who", "matched")]
+    assert fates(out) == [("wrong", "matched"), ("tell", "dropped"), ("who", "matched")]
     assert figures(out, "mode", "status", "adherence") == ("sequential", "completed", 0.5)
 
 

@@ -129,7 +129,7 @@ def test_a_persons_edit_keeps_the_structure_and_lowers_fidelity():
 
 
 def test_no_argument_of_a_call_that_the_gate_stops_reaches_the_tool():
-    out = run(FIND, 'latest_order(customer_id=ann["name"])')
+    out = run(FIND, 'latest_order(customer_id=ann["name"].upper())')
     assert figures(out, "structure", "parameter_fidelity") == ("broken", 0.5)
 
 
@@ -181,7 +181,9 @@ def test_search_counts_the_winners_real_calls_and_shows_each_candidate():
     )
     out = agent(model).invoke({"messages": TASK, "mode": "search"})
     assert figures(out, "structure", "plan_length", "adherence", "parameter_fidelity") == ("kept", 3, 1, 1)
-    assert_in_order(page(out), "Only look lost", "not due", "Refund winner", "on the real world", "replied")
+    assert_in_order(
+        page(out), "Only look lost", "replied: Found.", "not due", "Refund winner", "on the real world", "replied"
+    )
 
 
 LOOK, REFUND = tool_call("find_customer", name="Ann"), tool_call("refund_order", order_id=7077)

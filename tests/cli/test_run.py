@@ -10,15 +10,16 @@ from tests.cli.steps import assert_in_order, echo, pay
 from tests.openai_server import tagged
 
 
-@pytest.mark.parametrize("command", [[], ["demo"]])
-def test_help_imports_nothing_heavy(command):
+# Typer itself loads pydantic for a command's defaults.
+@pytest.mark.parametrize(("command", "allowed"), [([], set()), (["demo"], {b"pydantic"})])
+def test_help_imports_nothing_heavy(command, allowed):
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "planroute", *command, "--help"], capture_output=True
     )
     imported = {line.rpartition(b"|")[2].strip() for line in done.stderr.splitlines()}
     assert b"Usage" in done.stdout
     assert b"typer" in imported
-    assert not imported & {b"langgraph", b"langchain_core", b"pydantic", b"rich"}
+    assert imported & {b"langgraph", b"langchain_core", b"pydantic", b"pydantic_monty", b"rich"} <= allowed
 
 
 def test_a_supplied_plan_runs_with_no_model(cli, planned, payments):
