@@ -48,7 +48,12 @@ def check(agent: AgentSpec, turn: Turn, raw: Any, scope: Scope | None = None, to
         # Numbers go on through a turn, so that each names one step.
         first = 1 + max((int(r.step.id) for r in journal.real_steps if r.step.id.isdecimal()), default=0)
         return checked_program(
-            raw, lambda source: agent.compiled(turn, source, variables), agent.max_steps(turn), first
+            raw,
+            lambda source: agent.compiled(turn, source, variables),
+            agent.max_steps(turn),
+            first,
+            tools=agent.tools,
+            inputs=journal.turn["inputs"],
         )
     known = {name: record.value for name, record in scope.results.items()} if scope else {}
     if scope and isinstance(raw, dict) and isinstance(raw.get("steps"), list):

@@ -73,23 +73,23 @@ def checked_plan(
     except ValidationError as error:
         faults.extend(format_faults(error, kind))
     else:
-        faults[:0] = [*_changed_tools(plan, tools), *_input_faults(plan, inputs)]
+        faults[:0] = [*changed_tools(plan.signatures, tools), *input_faults(plan.inputs, inputs)]
     if faults:
         raise Faults(*dict.fromkeys(faults))
     return plan
 
 
-def _changed_tools(plan: Plan, tools: Toolbox) -> Iterator[str]:
-    for name, then in plan.signatures.items():
+def changed_tools(signatures: Mapping[str, Mapping[str, str]], tools: Toolbox) -> Iterator[str]:
+    for name, then in signatures.items():
         if name in tools:
             yield from (f"the tool {name} has changed: {change}" for change in changes(then, tools[name]))
 
 
-def _input_faults(plan: Plan, given: Mapping[str, Any] | None) -> Iterator[str]:
-    declared = {"properties": plan.inputs, "required": [*plan.inputs], "additionalProperties": False}
-    if plan.inputs and (fault := schema_fault(declared, lambda _: False)):
+def input_faults(schemas: dict[str, Schema], given: Mapping[str, Any] | None) -> Iterator[str]:
+    declared = {"properties": schemas, "required": [*schemas], "additionalProperties": False}
+    if schemas and (fault := schema_fault(declared, lambda _: False)):
         yield f"inputs: {fault}"
-    elif plan.inputs and given is not None:
+    elif schemas and given is not None:
         yield from (f"input {found}" for found in mismatches(dict(given), declared))
 
 
