@@ -1,25 +1,27 @@
 """Write the steps of a completed run as one plan, with references in place of that run's values."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from planroute.plans.check import checked_plan
 from planroute.plans.references import ESCAPE, Reference, references
-from planroute.plans.reuse.inputs import inputs_of
-from planroute.plans.reuse.literals import Tracer, names_in
-from planroute.plans.reuse.origins import Origin, is_number, key_of, origins_in, parts
+from planroute.plans.reuse.inputs import inputs_of, schema_of, step_arguments, unused
+from planroute.plans.reuse.literals import Tracer, names_of_run, note_for
+from planroute.plans.reuse.origins import origins_in, parts, without_echoes
+from planroute.plans.reuse.programs import ProgramWriter
 from planroute.plans.reuse.route import Route, Stop, route_of
+from planroute.plans.reuse.statements import ran_programs
 from planroute.plans.signatures import signature
 from planroute.state.errors import Faults, SetupError
 from planroute.state.events import Event
 from planroute.state.journal import Journal
 from planroute.state.plan import Plan, Step, Subgoal
-from planroute.state.values import as_text, decoded, is_index, to_json
+from planroute.state.values import decoded, is_index, to_json
 from planroute.tools.builtin import clock, time_window, with_builtin
 from planroute.tools.effects import ToolLike
 from planroute.tools.environment import Environment
-from planroute.tools.schemas import schema_at, type_name
+from planroute.tools.schemas import schema_at
 from planroute.tools.tool import Toolbox
 
 
@@ -33,7 +35,8 @@ def plan_from_run(
 ) -> dict[str, Any]:
     """A plan that does what a completed run did, for new inputs and with no planning call.
 
-    Raises Faults, with each value of the old run that it could not turn into a reference.
+    A run of programs gives a program, and any other a plan file. Raises Faults, with each value of the old run
+    that it could not trace.
 
     Args:
         run: What `invoke` returned, or its ledger.
@@ -44,22 +47,24 @@ def plan_from_run(
     """
     journal = _completed(run)
     toolbox = with_builtin([*tools, *(environment.tools() if environment else ())])
-    route, named = route_of(journal), to_json(inputs or {})
+    named = to_json(inputs or {})
     kept = [keep] if isinstance(keep, str) else to_json(list(keep))
-    values = inputs_of(journal.turn, route, toolbox, named, kept)
+    if ran_programs(journal):
+        return ProgramWriter(journal, toolbox, named, kept).plan()
+    route = route_of(journal)
+    values = inputs_of(journal.turn, step_arguments(route, toolbox), named, kept)
     writer = _Writer(journal, route, toolbox, values, kept)
     steps = [writer.step(stop) for stop in route.stops]
     answer = writer.answer(steps)
     used = {found.path[0] for found, _, _ in references([steps, answer]) if found.root == "inputs" and found.path}
     if any("goal" in step for step in steps):
         used.update(journal.turn["inputs"])  # Workers are shown them all.
-    faults = [f"input {name}: no step holds {as_text(value)!r}" for name, value in named.items() if name not in used]
-    if faults := [*route.faults, *writer.faults, *faults]:
+    if faults := [*route.faults, *writer.faults, *unused(named, used)]:
         raise Faults(*dict.fromkeys(faults))
     called = {name for stop in route.stops for name in stop.record.step.tool_names}
     plan = {
-        "note": writer.note(),
-        "inputs": {name: _type_of(value) for name, value in values.items() if name in used},
+        "note": note_for(journal, writer.given, kept, route.failed),
+        "inputs": {name: schema_of(value) for name, value in values.items() if name in used},
         "steps": steps,
         "answer": answer,
         # Never the old reference time. A zone only if the caller's plan had one: else it is each turn's own.
@@ -82,25 +87,6 @@ def _completed(run: Mapping[str, Any] | Sequence[Event]) -> Journal:
     return journal
 
 
-def _texts_of(journal: Journal, inputs: dict[str, Any]) -> Iterator[str]:
-    """What a model may have taken a name from. Tasks and workers write sentences, with or without a full stop."""
-
-    def texts(value: Any) -> set[str]:
-        return {part for _, part, _ in parts(value) if isinstance(part, str)}
-
-    yield from (f"{journal.turn['task']}.", *texts(inputs))
-    for record in journal.real_steps:
-        if record.step.goal:
-            yield from (f"{text}." for text in texts(record.value))
-        for each in record.calls:
-            yield from texts(each.result and each.result.get("value")) - texts(each.call["args"])
-
-
-def _type_of(value: Any) -> dict[str, str]:
-    # An amount of 5 may be 5.5 next time. A tool that takes only integers still says so.
-    return {} if value is None else {"type": "number" if is_number(value) else type_name(value)}
-
-
 @dataclass
 class _Writer:
     journal: Journal
@@ -113,11 +99,11 @@ class _Writer:
     def __post_init__(self) -> None:
         start = self.route.stops[0].scope.event["plan"]
         now = clock(start["now"], start["timezone"])
-        self._given = [origin for origin in origins_in("inputs", self.inputs) if origin.reference.path]
+        self.given = [origin for origin in origins_in("inputs", self.inputs) if origin.reference.path]
         self._known = origins_in("clock", {"now": now["now"], "today": now["today"]})[1:]
         """The clock, and the results of the steps written so far."""
         self._task = self.journal.turn["task"].replace("${", ESCAPE)
-        self._names = {name for text in _texts_of(self.journal, self.inputs) for name in names_in(text)}
+        self._names = names_of_run(self.journal, self.inputs)
         self._written: list[Stop] = []
 
     def step(self, stop: Stop) -> dict[str, Any]:
@@ -148,12 +134,6 @@ class _Writer:
         used = {reference.root for reference, _, _ in references(steps)}
         return "\n".join(f"{step['id']}: ${{{step['id']}}}" for step in steps if step["id"] not in used)
 
-    def note(self) -> str | None:
-        task = Tracer(self._given, (), self.keep, str).text(self._task)
-        failed = ", ".join(self.route.failed)
-        lines = (task and f"The task: {task}", failed and f"(Steps that failed, and are left out: {failed}.)")
-        return " ".join(filter(None, lines)) or None
-
     def _tracer(self, stop: Stop) -> Tracer:
         step, supplied = stop.record.step, self.journal.turn["supplied"]
         trusted = supplied is not None and step in Plan.model_validate(supplied).steps
@@ -168,8 +148,8 @@ class _Writer:
             return ", ".join(map(str, stop.pointed_to(reference)))
 
         # In a caller's own step, only what has been named just now is replaced.
-        named = [origin for origin in self._given if origin.reference.path[0] not in self.journal.turn["inputs"]]
-        tracer = Tracer(named if trusted else [*self._given, *self._known], self._names, self.keep, follow, trusted)
+        named = [origin for origin in self.given if origin.reference.path[0] not in self.journal.turn["inputs"]]
+        tracer = Tracer(named if trusted else [*self.given, *self._known], self._names, self.keep, follow, trusted)
         return tracer
 
     def _arguments(self, tracer: Tracer, stop: Stop, tool: str, args: dict[str, Any]) -> dict[str, Any]:
@@ -194,7 +174,7 @@ class _Writer:
             tracer.faults += outer.faults
         if self._task:
             # The user wrote it before there was any result.
-            goals.append(f"The whole task: {replace(tracer, origins=self._given).text(self._task)}")
+            goals.append(f"The whole task: {replace(tracer, origins=self.given).text(self._task)}")
         # A goal that names one result waits for no other, so it has to name all that it saw.
         if named := {reference.root for reference, _, _ in references(goals)} & {s.id for s in self._written}:
             goals += [f"Also known: ${{{name}}}" for name in self._seen_by(stop) if name not in named]
@@ -218,11 +198,4 @@ class _Writer:
         if record.status != "done":
             return
         self._written.append(stop)
-        sent = {(path[-1], key_of(part)) for call in record.calls for path, part, _ in parts(call.call["args"]) if path}
-
-        def is_echo(origin: Origin) -> bool:
-            """A result that repeats its own argument is not where that value came from."""
-            repeats = any(key == origin.key and origin.is_named_like(name) for name, key in sent)
-            return repeats and any(origin.key == known.key and not known.in_list for known in self._known)
-
-        self._known += [origin for origin in origins_in(stop.id, decoded(record.value)) if not is_echo(origin)]
+        self._known += without_echoes(origins_in(stop.id, decoded(record.value)), record.calls, self._known)

@@ -5,8 +5,9 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from planroute.plans.references import TOKEN, Reference, references, whole
-from planroute.plans.reuse.origins import NUMBER, Origin, Span, is_number, is_slight, key_of, likeliest, spans
+from planroute.plans.references import ESCAPE, TOKEN, Reference, references, whole
+from planroute.plans.reuse.origins import NUMBER, Origin, Span, is_number, is_slight, key_of, likeliest, parts, spans
+from planroute.state.journal import Journal
 from planroute.state.values import Schema, as_text, excerpt
 from planroute.tools.schemas import branches, schema_at
 
@@ -30,6 +31,31 @@ def names_in(text: str) -> Iterator[str]:
             yield word[0]
 
 
+def names_of_run(journal: Journal, inputs: dict[str, Any]) -> set[str]:
+    return {name for text in _texts_of(journal, inputs) for name in names_in(text)}
+
+
+def _texts_of(journal: Journal, inputs: dict[str, Any]) -> Iterator[str]:
+    """What a model may have taken a name from. Tasks and workers write sentences, with or without a full stop."""
+
+    def texts(value: Any) -> set[str]:
+        return {part for _, part, _ in parts(value) if isinstance(part, str)}
+
+    yield from (f"{journal.turn['task']}.", *texts(inputs))
+    for record in journal.real_steps:
+        if record.step.goal:
+            yield from (f"{text}." for text in texts(record.value))
+        for each in record.calls:
+            yield from texts(each.result and each.result.get("value")) - texts(each.call["args"])
+
+
+def note_for(journal: Journal, inputs: list[Origin], keep: Collection[Any], failed: list[str]) -> str | None:
+    """The task with its inputs, which shows a reader what the plan takes as fixed."""
+    task = Tracer(inputs, (), keep, str).text(journal.turn["task"].replace("${", ESCAPE))
+    lines = (task and f"The task: {task}", failed and f"(Steps that failed, and are left out: {', '.join(failed)}.)")
+    return " ".join(line for line in lines if isinstance(line, str) and line) or None
+
+
 def _starts_sentence(text: str, at: int) -> bool:
     return bool(_SENTENCE_START.search(text, max(0, at - 10), at))
 
@@ -48,9 +74,11 @@ class Tracer:
     trusted: bool = False
     """The caller wrote the step before the run, so its literals are meant."""
     faults: list[str] = field(default_factory=list)
+    any_capital: bool = True
+    """Whether a capital inside a sentence makes a name of a word that `names` lacks."""
 
     def argument(self, value: Any, schema: Schema | None, parameter: str) -> Any:
-        if value in (None, "", [], {}) or self._keeps(value):
+        if value in (None, "", [], {}) or self.keeps(value):
             return value
         if isinstance(value, str) and next(references(value), None):
             return self.text(value)
@@ -65,11 +93,11 @@ class Tracer:
         if is_choice(value, schema):
             return value
         if is_number(value):
-            self._untraced(value)
+            self.untraced(value)
             return value
         before, text = len(self.faults), self.text(value)
         if text == value and len(value.split()) == 1 and len(self.faults) == before:
-            self._untraced(value)
+            self.untraced(value)
         return text
 
     def _within(self, value: dict[str, Any] | list[Any], schema: Schema | None, parameter: str) -> Any:
@@ -82,7 +110,7 @@ class Tracer:
     def fixed(self, value: Any, what: str) -> None:
         """Look over a value that stands where no reference can."""
         key = key_of(value)
-        if not self._keeps(value) and not is_slight(value) and (found := [o for o in self.origins if o.key == key]):
+        if not self.keeps(value) and not is_slight(value) and (found := [o for o in self.origins if o.key == key]):
             self.faults.append(f"{_quoted(value)} is {found[0].reference}, and {what} cannot be a reference")
 
     def rule(self, schema: Any, *, is_data: bool = False) -> Any:
@@ -93,19 +121,19 @@ class Tracer:
             return [self.rule(child, is_data=is_data) for child in schema]
         if isinstance(schema, str) and next(references(schema), None):
             return self.text(schema, prose=False)
-        if not is_data or schema in (None, 0, 1) or self._keeps(schema):
+        if not is_data or schema in (None, 0, 1) or self.keeps(schema):
             return schema
         if found := [origin for origin in self.origins if origin.is_input and origin.key == key_of(schema)]:
             return self._reference(schema, found) or schema
         if is_number(schema) or any(self._particulars(schema)):
-            self._untraced(schema)
+            self.untraced(schema)
         return schema
 
     def text(self, text: str, *, prose: bool = True) -> str:
         if reference := whole(text):
             return self.follow(reference)
         edits = {t.span(): t[0] if t[1] is None else self.follow(Reference.parse(t[1])) for t in TOKEN.finditer(text)}
-        if prose and not self._keeps(text):
+        if prose and not self.keeps(text):
             self._trace(text, edits)
         for (start, end), new in sorted(edits.items(), reverse=True):
             text = text[:start] + new + text[end:]
@@ -129,16 +157,16 @@ class Tracer:
         for start, end in edits:
             text = text[:start] + "…" * (end - start) + text[end:]
         for word in self._particulars(text):
-            self._untraced(word[0])
+            self.untraced(word[0])
 
     def _particulars(self, text: str) -> Iterator[re.Match[str]]:
         """The words that may belong to one run: numbers, dates, addresses and names."""
         for word in _WORD.finditer(text):
             is_name = word[0].istitle() and len(word[0]) > 1 and not _starts_sentence(text, word.start())
-            if is_name or word[0] in self.names or re.search(r"[\d@]", word[0]):
+            if (is_name and self.any_capital) or word[0] in self.names or re.search(r"[\d@]", word[0]):
                 yield word
 
-    def _keeps(self, value: Any) -> bool:
+    def keeps(self, value: Any) -> bool:
         return key_of(value) in map(key_of, self.keep)
 
     def _reference(self, value: Any, found: list[Origin]) -> str | None:
@@ -151,7 +179,7 @@ class Tracer:
         self.faults.append(f"{_quoted(value)} may be {options}{cause}")
         return None
 
-    def _untraced(self, value: Any) -> None:
+    def untraced(self, value: Any) -> None:
         if not self.trusted:
             self.faults.append(f"{_quoted(value)} is neither an input nor a field of an earlier result")
 

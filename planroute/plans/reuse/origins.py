@@ -1,12 +1,13 @@
 """Where a literal value of a run may have come from: an input, an earlier result or the clock."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from planroute.plans.references import Reference
+from planroute.state.scope import CallRecord
 from planroute.state.values import Path, as_text, canonical, decoded, parsed
 
 # Not a part of a word, a date, a time or a longer number.
@@ -68,6 +69,17 @@ def parts(value: Any, path: Path = (), *, in_list: bool = False) -> Iterator[tup
 
 def origins_in(root: str, value: Any) -> list[Origin]:
     return [Origin(Reference(root, path), part, in_list) for path, part, in_list in parts(value)]
+
+
+def without_echoes(origins: list[Origin], calls: Iterable[CallRecord], known: list[Origin]) -> list[Origin]:
+    """A result that repeats its own argument is not where that value came from."""
+    sent = {(path[-1], key_of(part)) for each in calls for path, part, _ in parts(each.call["args"]) if path}
+
+    def is_echo(origin: Origin) -> bool:
+        repeats = any(key == origin.key and origin.is_named_like(name) for name, key in sent)
+        return repeats and any(origin.key == each.key and not each.in_list for each in known)
+
+    return [origin for origin in origins if not is_echo(origin)]
 
 
 def spans(value: Any, text: str) -> list[Span]:

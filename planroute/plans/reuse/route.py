@@ -1,6 +1,7 @@
 """The steps by which a run got there, as one flat list: through revisions, subgoals, search and switches."""
 
 import itertools
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 
 from planroute.plans.references import Reference
@@ -66,11 +67,16 @@ def route_of(journal: Journal) -> Route:
             route.stops.append(stop)
             for made in (each.call for each in record.calls if each.changes_world and each.outcome == "ok"):
                 writers.update({(made["tool"], canonical(a)): stop for a in (made["args"], made.get("declared"))})
-    for change in journal.changes:
-        if (change.call["tool"], canonical(change.call["args"])) not in writers:
-            call = call_text(change.call["tool"], change.call["args"])
-            route.faults.append(f"step {change.call['step']}: it made {call} and did not finish, so no step has that")
+    route.faults += lost_changes(journal, writers)
     return route
+
+
+def lost_changes(journal: Journal, kept: Container[tuple[str, str]]) -> Iterator[str]:
+    """A fault for each change of the run that is not among the kept ones, which go by tool and arguments."""
+    for change in journal.changes:
+        if (change.call["tool"], canonical(change.call["args"])) not in kept:
+            call = call_text(change.call["tool"], change.call["args"])
+            yield f"step {change.call['step']}: it made {call} and did not finish, so no step has that"
 
 
 def _is_one_call(record: StepRecord) -> bool:

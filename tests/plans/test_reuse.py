@@ -189,7 +189,7 @@ def test_a_condition_is_not_compared_with_itself():
 
 def test_a_write_that_a_revision_listed_again_is_made_once():
     again = [{**tell("all is well"), "id": "again"}, tell("that was ${again.message_id}", "after")]
-    plan = reused(revised([WHO, tell("all is well"), ORDER], [tell("all is well"), ORDER], again))
+    plan = reused(revised([WHO, tell("all is well"), ORDER], again))
     assert rerun(plan, name="Raj")[1] == [(482, "all is well"), (482, "that was 1")]
 
 
