@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from tests.cli.steps import assert_in_order, pay
-from tests.openai_server import all_roles
+from tests.openai_server import all_roles, tagged
 from tests.test_router import rows
 
 
@@ -40,7 +40,7 @@ def test_fit_leaves_out_a_torn_last_line_and_never_writes_over_its_results(cli, 
 def test_a_run_keeps_its_router_through_a_resume_and_into_the_next_turn(cli, study, planned, served, openai_server):
     planned()
     cli("fit", "study")
-    openai_server.replies = all_roles("search", pay("ann"))
+    openai_server.replies = all_roles("search", pay("ann")) | {"plan": tagged('pay("ann", 5)', mode="search")}
     ran = cli("run", "A refund, please", "--tools", "tools.py", "--router", "router.json", "--thread", "t", *served)
     assert ran.code == 3 and "predefined, chosen by the router" in ran.out
     Path("router.json").unlink()

@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from planroute import Faults, ScriptedModel, Shop, create_plan_agent, plan_from_run, read_only, tool_call
+from planroute import Faults, ScriptedModel, Shop, create_plan_agent, plan_from_run, read_only
 from tests.plans.test_reuse import TASK, ran, refusal, rerun, reused, worker
 from tests.world import THREAD, answer, roles, script, step
 
@@ -64,7 +64,7 @@ reply(f"Refunded {len(late)} order{'s' if len(late) > 1 else ''}, ${sum(o["total
         'n = round(order["total"] * 100 / 12, 2) + 1',
         'n = order.get("quantity", 0) if order["status"] in ("late", "delivered") else -1',
         'n = datetime.now().strftime("%Y-%m-%d 00:00:00") + format(order["total"], ".2f") + "{:.1f}".format(1)',
-        'n = (datetime.now() - timedelta(days=30)).replace(hour=23, minute=59).isoformat()[:10]',
+        "n = (datetime.now() - timedelta(days=30)).replace(hour=23, minute=59).isoformat()[:10]",
         r'n = re.findall(r"[A-Z]\d{4}", who["email"].split("@")[1])',
         'n = {"Total": order["total"], "rows": []}',
         'n = check_stock(order["product"], retries=3, timeout_s=20, expect={"required": ["price"]})',
@@ -113,6 +113,12 @@ for o in orders_of(wanted):
     assert rerun(plan, name="Raj", product="mug", total=50)[0] == []
 
 
+def test_a_number_of_the_task_is_an_input_where_it_counts_and_not_where_it_cuts_a_date():
+    text = LIST + "top = orders[:10]\nday = datetime.now().isoformat()[:10]\n" + OK
+    program = program_of(text, task="List the first 10 orders of Ann.")
+    assert 'orders[:inputs["count"]]' in program and "isoformat()[:10]" in program
+
+
 def test_a_literal_keeps_its_type_and_its_case():
     text = LOOK + 'assert "ann" in who["email"] and str(order["order_id"]) == "7077"\n' + OK
     program = program_of(text, inputs={"who": "Ann", "order": 7077})
@@ -136,7 +142,10 @@ def test_every_kind_of_string_is_edited_in_place(text, said):
 
 
 def test_values_that_a_replanner_copied_become_fields():
-    copied = 'refund_order(7077)\nsend_message(317, "Dear Ann Lee, your kettle (#7077) is refunded.")\nreply("$34.50 it is.")'
+    copied = """\
+refund_order(7077)
+send_message(317, "Dear Ann Lee, your kettle (#7077) is refunded.")
+reply("$34.50 it is.")"""
     plan = reused(looked(LOOK, copied))
     assert 'refund_order(order["order_id"])' in plan["program"] and ast.parse(plan["program"])
     assert rerun(plan, name="Raj") == ([7085], [(482, "Dear Raj Patel, your mug (#7085) is refunded.")])
@@ -171,7 +180,8 @@ def test_a_copied_list_becomes_its_variable():
         (LOOK, tell('"Dear Ms Lee, sorry."'), "'Lee' is neither"),
         (LOOK, 'text = "Dear Ms Lee"\n' + tell("text"), "'Lee' is neither"),
         (LOOK, 'x = order["total"] * 0.85', "0.85 is neither"),
-        (LOOK, 'x = order["total"] == 34.5', "34.5 is neither"),
+        (LOOK, 'x = order["total"] == 34.5', 'a copy of order["total"] or a constant'),
+        (LIST, 'x = {o["order_id"]: o for o in orders}[7077]', "an item that a model picked"),
         (LOOK, 'x = who["name"] == "Bob"', "'Bob' is neither"),
         (LOOK, "x = date(2031, 5, 4)", "'2031-05-04' is neither"),
         (LOOK, 'check_stock("teapot")', "'teapot' is neither"),
@@ -205,7 +215,7 @@ def test_a_run_that_only_looked_replies_with_what_it_saw():
 
 
 def test_todays_date_becomes_the_clock_and_the_tasks_an_input():
-    text = f'day = date({TODAY.year}, {TODAY.month}, {TODAY.day})\nleft = (date(2031, 5, 4) - day).days\n'
+    text = f"day = date({TODAY.year}, {TODAY.month}, {TODAY.day})\nleft = (date(2031, 5, 4) - day).days\n"
     text += tell(f'f"As of {TODAY}: {{left}}"')
     plan = reused(ran(ScriptedModel(plan=WHO + text + OK), task="Tell Ann the days until 2031-05-04."))
     assert not plan.keys() & {"now", "timezone"}
@@ -254,7 +264,9 @@ def test_a_loop_that_failed_part_of_the_way_is_not_dropped_in_silence():
 
 
 def test_a_reply_that_was_written_ahead_and_not_sent_is_left_out(world):
-    model = ScriptedModel(plan='email(find_user("Ann")["email"])\nreply("Sent.")', replan=['set_flag(True)\nreply("Set.")'])
+    model = ScriptedModel(
+        plan='email(find_user("Ann")["email"])\nreply("Sent.")', replan=['set_flag(True)\nreply("Set.")']
+    )
     plan = plan_from_run(world.agent(model).invoke({"messages": "Mail Ann.", "mode": "sequential"}), world.tools)
     assert world.agent().invoke({"plan": plan, "inputs": {"name": "Bo"}})["answer"] == "Set."
     assert world.log[-2:] == [("email", "bo@example.com", ""), ("set_flag", True)]
@@ -270,9 +282,9 @@ def test_of_a_search_only_the_winner_is_kept():
 def test_a_goal_is_told_the_task_and_its_worker_chooses_anew():
     text = 'who = goal("Find the customer", tools=["find_customer"])\n' + OK
     plan = reused(ran(ScriptedModel(plan=text, work=worker)))
-    model = ScriptedModel(work=[tool_call("end_step", outcome="done", result="found")])
+    model = ScriptedModel(work=worker)
     rerun(plan, model, name="Raj")
-    assert roles(model) == ["work"] and "Refund Raj's last order" in model.requests[0].text
+    assert set(roles(model)) == {"work"} and "Refund Raj's last order" in model.requests[0].text
 
 
 def test_a_variable_of_an_earlier_turn_has_to_be_an_input():
@@ -285,7 +297,9 @@ def test_a_variable_of_an_earlier_turn_has_to_be_an_input():
 
 
 def paused(text, **options):
-    agent = create_plan_agent(ScriptedModel(plan=text, reply="Told."), environment=Shop(), checkpointer=InMemorySaver(), **options)
+    agent = create_plan_agent(
+        ScriptedModel(plan=text, reply="Told."), environment=Shop(), checkpointer=InMemorySaver(), **options
+    )
     agent.invoke({"messages": TASK, "mode": "predefined"}, THREAD)
     return agent
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date
-from typing import Any
+from typing import Any, Literal
 
 from planroute.plans.references import ESCAPE, TOKEN
 from planroute.plans.reuse.literals import Tracer, is_choice, names_in
@@ -47,7 +47,11 @@ class Vocabulary:
         if role.kind == "argument":
             return is_choice(value, role.schema) or value in self.fields
         if is_number(value):
-            return value in (0, 1) or (role.kind == "divisor" and value in _UNITS)
+            return (
+                value in (0, 1)
+                or (role.kind == "divisor" and value in _UNITS)
+                or (role.kind == "key" and is_slight(value))
+            )
         if role.kind == "key":
             return value in self.fields
         is_status = role.kind in ("compared", "check") and bool(_STATUS.search(role.name))
@@ -79,11 +83,11 @@ def candidates(nodes: list[ast.stmt], roles: Roles, words: Vocabulary) -> Iterat
         if not (isinstance(value, str) or is_number(value)) or words.is_own(value, role := roles.of(node)):
             continue
         is_word = isinstance(value, str) and _PLAIN_WORDS.fullmatch(value)
-        if role.kind in ("argument", "compared", "pattern") and (role.is_whole or not is_word):
+        is_field = role.kind == "key" and str(value).isidentifier()
+        if (role.kind in ("argument", "compared", "pattern") and (role.is_whole or not is_word)) or (
+            role.kind not in ("check", "reply", "remark") and not is_word and not is_field
+        ):
             yield role.name, value
-        elif role.kind not in ("check", "reply", "remark") and not is_word:
-            if role.kind != "key" or (isinstance(value, str) and not value.isidentifier()):
-                yield "date" if isinstance(node, ast.Call) else role.name, value
 
 
 @dataclass
@@ -150,7 +154,7 @@ class Rewriter:
         name = (origin.reference.root, *origin.reference.path)[-1]
         return isinstance(origin.value, str) and self.words.is_own(origin.value, Role("compared", name))
 
-    def _whole(self, value: Any, role: Role, tracer: Tracer) -> Origin | bool | None:
+    def _whole(self, value: Any, role: Role, tracer: Tracer) -> Origin | Literal[False] | None:
         """The origin of the whole value. False if it stays or is a fault, and None if its parts are to be traced."""
         if role.kind == "fixed":
             return False
@@ -159,7 +163,7 @@ class Rewriter:
         same = [origin for origin in tracer.origins if origin.key == key_of(value)]
         if isinstance(value, dict | list):
             clear = [origin for origin in same if not origin.in_list]
-            return clear[0] if len(clear) == 1 else None
+            return clear[0] if len(clear) == 1 and not _is_plain(value) else None
         is_argument = role.kind == "argument" and role.is_whole
         if self.words.is_own(value, role) and not (is_argument and any(map(self._is_status, same))):
             is_named = (is_argument or not is_slight(value)) and role.kind != "key"
@@ -172,15 +176,15 @@ class Rewriter:
             return None
         return self._traced(value, role, tracer)
 
-    def _in_logic(self, value: Any, role: Role, tracer: Tracer, same: list[Origin]) -> Origin | bool | None:
+    def _in_logic(self, value: Any, role: Role, tracer: Tracer, same: list[Origin]) -> Origin | Literal[False] | None:
         other = self.known.value_at(role.other)
-        if is_number(value) and role.kind == "key":
-            return False
         if any(origin.is_input for origin in same):
             return self._traced(value, role, tracer)
-        # A condition that compared a result with itself would always hold.
-        tracer.origins = [origin for origin in tracer.origins if not other or origin.reference != other[0]]
-        same = [origin for origin in same if not other or origin.reference != other[0]]
+        if other and any(origin.reference == other[0] for origin in same):
+            # A condition that compared a result with itself would always hold.
+            if not _is_plain(value):
+                tracer.faults.append(f"{value!r} may be a copy of {other[0]} or a constant")
+            return False
         if is_number(value):
             if role.kind in ("time", "index") or (role.kind == "factor" and value in _UNITS):
                 return False
@@ -199,7 +203,7 @@ class Rewriter:
             return False
         return self._traced(value, role, tracer) if same else None
 
-    def _traced(self, value: Any, role: Role, tracer: Tracer) -> Origin | bool | None:
+    def _traced(self, value: Any, role: Role, tracer: Tracer) -> Origin | Literal[False] | None:
         written = value.replace("${", ESCAPE) if isinstance(value, str) else value
         traced = tracer.argument(written, role.schema, role.name)
         return False if traced == written else self._origins.get(traced)
@@ -229,6 +233,12 @@ class Rewriter:
             text = f"re.escape({text})"
         outer = next((each for each in self.source.above(node) if isinstance(each, ast.JoinedStr)), None)
         return within_quotes(text, self.source.strings[self.source.span(outer)[0]][0].quote) if outer else text
+
+
+def _is_plain(value: Any) -> bool:
+    """Whether it holds only single digits and words in lower case, which a result may equal by chance."""
+    leaves = (part for _, part, _ in parts(value) if not isinstance(part, dict | list))
+    return all(is_slight(part) or _PLAIN_WORDS.fullmatch(str(part)) for part in leaves)
 
 
 def _is_setting(value: Any, role: Role) -> bool:

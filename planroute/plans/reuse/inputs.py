@@ -38,7 +38,7 @@ def step_arguments(route: Route, tools: Toolbox) -> Iterator[tuple[str, Any]]:
     """What planners and workers wrote as arguments, by parameter."""
     for record in (stop.record for stop in route.stops):
         step = record.step
-        calls = [(each.tool, each.args) for each in (step, step.fallback) if each]
+        calls = [(each.tool, each.args) for each in (step, step.fallback) if each and each.tool]
         calls += [(each.call["tool"], each.call["args"]) for each in record.calls if step.goal and each.outcome == "ok"]
         yield from arguments_of(calls, tools)
 

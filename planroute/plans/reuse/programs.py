@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -230,9 +231,8 @@ class ProgramWriter:
                 case [ast.Expr()]:
                     results = (call for call, _ in self.known.unnamed_results(step))
                     shown += [self.known.name_for(c) for c in results if self.roles.of(c).kind in ("remark", "fixed")]
-        added = [Source(text).tree for _, _, text in self.edits if text.isidentifier()]
-        reads.update(node.id for tree in added for node in ast.walk(tree) if isinstance(node, ast.Name))
-        shown = [n for n in dict.fromkeys(shown) if n not in reads and not any(f"{n}[" in e[2] for e in self.edits)]
+        reads.update(word for _, _, text in self.edits for word in re.findall(r"^\w+$|\w+(?=[\[}])", text))
+        shown = [name for name in dict.fromkeys(shown) if name not in reads]
         return f_string("\n".join(f"{name}: ${{{name}}}" for name in shown) or "Done.", lambda token: token[2:-1])
 
     def _inputs_in(self, tree: ast.Module) -> set[str]:

@@ -1,6 +1,8 @@
 """What a program does with a literal. That tells a value of the run from a constant of the program's logic."""
 
 import ast
+import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -56,8 +58,9 @@ def is_literal(node: ast.AST) -> bool:
 
 
 def bound(tool: Tool | None, call: ast.Call) -> tuple[dict[str, ast.expr], dict[str, ast.expr]]:
-    """The arguments and the options of a call, without what `**` spreads."""
-    return bind(tool, call.args, {each.arg: each.value for each in call.keywords if each.arg})
+    """The arguments and the options of a call, without what `*` and `**` spread."""
+    args = [*itertools.takewhile(lambda arg: not isinstance(arg, ast.Starred), call.args)]
+    return bind(tool, args, {each.arg: each.value for each in call.keywords if each.arg})
 
 
 class Roles:
@@ -83,7 +86,11 @@ class Roles:
 
     def of(self, node: ast.expr) -> Role:
         self._followed = set()
-        return self._role(node, ())
+        role = self._role(node, ())
+        is_date = (
+            isinstance(node, ast.Call) and is_literal(ast.Tuple(node.args)) and called_name(node) not in self._tools
+        )
+        return Role("value", "date") if is_date and role.kind != "remark" else role
 
     def _role(self, node: ast.AST, path: Path) -> Role:
         """`path` leads from the node to the literal."""
@@ -103,7 +110,7 @@ class Roles:
             case ast.Subscript(value, key) if node is key:
                 return Role("fixed" if getattr(value, "id", "") == "inputs" else "key", other=value)
             case ast.Slice():
-                return Role("index", "count")
+                return Role("fixed") if _is_part_of_a_date(self._parents[parent]) else Role("index", "count")
             case ast.IfExp(test) if node is not test:
                 return self._role(parent, path)
             case ast.BoolOp() | ast.UnaryOp() | ast.Starred():
@@ -154,7 +161,7 @@ class Roles:
 
     def _in_call(self, node: ast.AST, call: ast.AST, keyword: str | None, path: Path) -> Role:
         assert isinstance(call, ast.Call)
-        word, at = str(called_name(call)), call.args.index(node) if node in call.args else None  # type: ignore[arg-type]
+        word, at = str(called_name(call)), call.args.index(node) if node in call.args else None
         if word in self._tools or word == GOAL:
             return self._argument(node, call, path)
         if word in self._helpers:
@@ -228,6 +235,16 @@ class Roles:
 
 def _is_number(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, int | float)
+
+
+def _is_part_of_a_date(cut: ast.AST) -> bool:
+    """As in `order["created_at"][:10]`."""
+    match cut:
+        case ast.Subscript(ast.Call(ast.Attribute(_, "isoformat") | ast.Name("str"))):
+            return True
+        case ast.Subscript(ast.Name() | ast.Subscript() as value):
+            return bool(re.search(r"(?:date|time|timestamp|start|end|_at)$", _name_of(value)))
+    return False
 
 
 def _kind_in_schema(path: Path) -> Kind:

@@ -12,7 +12,7 @@ _FIELD = "${_pr_field}"
 _SYNTAX = "_pr_syntax."
 # White space to the tracer, so that a sentence goes on from one piece to the next.
 _NEXT_PIECE = "\x1f"
-_FORMATS = r"%[-#0]?[\d.]*[A-Za-z]|\{[\w.:,<>^!%+]*\}|(?:T|\b)(?:00:00(?::00)?|23:59(?::59)?)Z?\b"
+_FORMATS = r"%-?(?:\d*\.\d+|0\d)?[A-Za-z]|\{(?:\d+|\w*[:!][^{}\s\x22]*)\}|(?:T|\b)(?:00:00(?::00)?|23:59(?::59)?)Z?\b"
 _PATTERNS = r"\\.|\[.*?\]|\{[\d,]+\}|\(\?P?<\w+>"
 
 

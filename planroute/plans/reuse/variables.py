@@ -46,7 +46,7 @@ def unset_reads(source: Source, steps: list[Kept], tools: Toolbox) -> Iterator[t
     ready = imported_names(ast.Module([*add_missing_imports(tree, tools), *tree.body], []))
     helpers = {node.name for node in ast.walk(tree) if isinstance(node, ast.FunctionDef)}
     defined = {*BUILTINS, *OWN_NAMES, *functions(tools).values(), *ready, *helpers}
-    for step, statement in ((step, statement) for step in steps for statement in step.nodes):
+    for step, statement in [(each, node) for each in steps for node in each.nodes]:
         nodes = list(ast.walk(statement))
         sets = [
             name
@@ -114,9 +114,9 @@ class Known:
         for record in step.record.calls:
             call = only_call(self._source, step.nodes, self._words.get(record.call["tool"], ""))
             is_plain = call and not any(each.arg in ("raw", "raw_") for each in call.keywords)
-            if call and is_plain and record.result and record.outcome == "ok":
-                if not isinstance(self._source.parents[call], ast.Assign):
-                    yield call, decoded(record.result.get("value"))
+            is_unnamed = call and not isinstance(self._source.parents[call], ast.Assign)
+            if call and is_plain and is_unnamed and record.result and record.outcome == "ok":
+                yield call, decoded(record.result.get("value"))
 
     def name_for(self, call: ast.Call) -> str:
         if call not in self._names:
