@@ -223,6 +223,13 @@ def test_todays_date_becomes_the_clock_and_the_tasks_an_input():
     assert sent == [(317, "As of 2020-01-15: 5")]
 
 
+def test_a_date_and_a_time_of_the_task_are_found_inside_a_timestamp():
+    model = ScriptedModel(plan=WHO + tell('"2031-05-04 13:00:00"') + OK)
+    plan = reused(ran(model, task="Tell Ann to come on 2031-05-04 at 13:00."))
+    assert rerun(plan, name="Ann", date="2032-01-02", time="09:30")[1] == [(317, "2032-01-02 09:30:00")]
+    assert "'13:00' is neither" in refusal(ran(model, task="Tell Ann to come on 2031-05-04 at one."))
+
+
 def test_the_time_of_the_run_becomes_the_clock():
     model = ScriptedModel(plan=WHO + tell('"2031-05-04T10:30:00+00:00"') + OK)
     agent = create_plan_agent(model, environment=Shop(), system_prompt="Today is 2031-05-04 10:30.")

@@ -23,6 +23,7 @@ from planroute.tools.tool import Toolbox
 _STATUS = re.compile(r"(?:^|_)(?:status|state|type|kind|outcome)$|[a-z](?:Status|State|Type)$")
 _PAGING = {"limit", "page_size", "per_page", "max_results", "top_k"}
 _UNITS = {2, 7, 10, 12, 24, 60, 100, 365, 1000, 1024, 3600, 86_400, 1_000_000}
+_MOMENT = re.compile(r"(?P<date>\d{4}-\d\d-\d\d)|(?<![\d:])(?P<time>\d\d?:\d\d)")
 _PLAIN_WORDS = re.compile(r"[a-z]+(?:[ _-][a-z]+)*")
 
 
@@ -77,9 +78,15 @@ def literals_in(node: ast.AST) -> Iterator[tuple[ast.expr, Any]]:
         yield from literals_in(child)
 
 
-def candidates(nodes: list[ast.stmt], roles: Roles, words: Vocabulary) -> Iterator[tuple[str, Any]]:
+def candidates(source: Source, nodes: list[ast.stmt], roles: Roles, words: Vocabulary) -> Iterator[tuple[str, Any]]:
     """The literals that become inputs if the task has them, each with a name for it."""
     for node, value in (found for statement in nodes for found in literals_in(statement)):
+        if isinstance(node, ast.Constant | ast.JoinedStr):
+            yield from (
+                (str(found.lastgroup), found[0])
+                for found in _MOMENT.finditer(source.text_of(node))
+                if found[0] != value
+            )
         if not (isinstance(value, str) or is_number(value)) or words.is_own(value, role := roles.of(node)):
             continue
         is_word = isinstance(value, str) and _PLAIN_WORDS.fullmatch(value)

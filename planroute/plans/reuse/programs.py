@@ -77,7 +77,7 @@ class ProgramWriter:
         return {key: part for key, part in plan.items() if part} | limit
 
     def _candidates(self) -> Iterator[tuple[str, Any]]:
-        found = [each for step in self.steps for each in candidates(step.nodes, self.roles, self.words)]
+        found = [each for step in self.steps for each in candidates(self.source, step.nodes, self.roles, self.words)]
         # A parameter or a field gives an input a better name than arithmetic does.
         yield from sorted(found, key=lambda pair: pair[0] in ("value", "factor", "divisor"))
         for step in (step for step in self.steps if self._goals(step)):

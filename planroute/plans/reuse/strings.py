@@ -12,7 +12,12 @@ _FIELD = "${_pr_field}"
 _SYNTAX = "_pr_syntax."
 # White space to the tracer, so that a sentence goes on from one piece to the next.
 _NEXT_PIECE = "\x1f"
-_FORMATS = r"%-?(?:\d*\.\d+|0\d)?[A-Za-z]|\{(?:\d+|\w*[:!][^{}\s\x22]*)\}|(?:T|\b)(?:00:00(?::00)?|23:59(?::59)?)Z?\b"
+_FORMATS = (
+    r"%-?(?:\d*\.\d+|0\d)?[A-Za-z]"  # %Y, %.2f
+    r"|\{(?:\d+|\w*[:!][^{}\s\"]*)\}"  # {0}, {:.2f}
+    r"|T?(?<![\d:])(?:00:00(?::00)?|23:59(?::59)?)Z?\b"  # the ends of a day
+    r"|(?<=\d:\d\d):00\b"  # no seconds
+)
 _PATTERNS = r"\\.|\[.*?\]|\{[\d,]+\}|\(\?P?<\w+>"
 
 
