@@ -27,7 +27,7 @@ def check(
         toolbox = with_builtin([*tools, *(environment.tools() if environment else ())])
     try:
         plan: Plan = (
-            checked_program(raw, partial(compile_program, tools=toolbox, inputs=inputs or None), max_steps)
+            checked_program(raw, partial(compile_program, tools=toolbox, inputs=inputs or None), max_steps, tools=toolbox, inputs=inputs or None)
             if is_program(raw)
             else checked_plan(raw, toolbox, max_steps=max_steps, inputs=inputs or None)
         )

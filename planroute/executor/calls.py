@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from planroute.executor.breaker import COOL_DOWN_S, FAILURES_IN_A_ROW
-from planroute.executor.gate import Gate, Outcome, Request, record_mismatches
+from planroute.executor.gate import Gate, Outcome, record_mismatches
 from planroute.executor.goal import GoalLoop, View
+from planroute.executor.requests import Request
 from planroute.executor.spec import AgentSpec
 from planroute.plans import contract
 from planroute.plans.references import Lookup, Unresolved, formatted, resolve

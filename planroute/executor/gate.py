@@ -4,37 +4,20 @@ import itertools
 import uuid
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from planroute.executor.approval import Approval
 from planroute.executor.attempt import Attempt
+from planroute.executor.repeats import AskPlanner, idempotency_key, recorded_result
+from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
 from planroute.runtime.internals import await_parents
 from planroute.runtime.turn import Halt, Pause, Turn
+from planroute.runtime.write_log import write_log
 from planroute.state import events as ev
 from planroute.state.values import call_text, excerpt
 from planroute.tools.schemas import Mismatch
 from planroute.tools.tool import Tool, Toolbox
-
-
-@dataclass(frozen=True)
-class Request:
-    place: ev.Place
-    tool: str
-    args: dict[str, Any]
-    allowed: Collection[str]
-    """The tools that the step declared."""
-    clock: dict[str, str]
-    generation: int
-    retry: int = 0
-    repeat: bool = False
-    timeout_s: float | None = None
-    has_schema: bool = False
-    """Whether the plan says what the result must be like."""
-
-    @property
-    def here(self) -> ev.Place:
-        return ev.within(self.place, f"+{self.retry}" if self.retry else "")
 
 
 @dataclass(frozen=True)
@@ -56,18 +39,14 @@ class Outcome:
     """A worker was shown only the start of some value, so no change may rest on what it gives."""
 
 
-class Held(Exception):
-    """A candidate has reached a call that only the winner may make."""
-
-    priority = 3
-
-
 @dataclass(frozen=True)
 class Gate:
     tools: Toolbox
     approval: Approval = field(default_factory=Approval)
     middleware: Sequence[Any] = ()
     max_trajectory_calls: int | None = None
+    ask_planner: AskPlanner | None = None
+    """Whether a write that looks like an earlier one is meant again."""
     trial: bool = False
     """For a candidate, which may neither change the real world nor ask a person."""
     forked: Collection[str] = ()
@@ -88,9 +67,9 @@ class Gate:
             )
             return Outcome(error=reason)
         tool = self.tools[request.tool]
-        if reused := _reuse(turn, tool, request):
+        if reused := await recorded_result(turn, tool, request, self.ask_planner, trial=self.trial):
             return _reused(reused)
-        call = self._intent(turn, place, tool, request)
+        call = self._intent(turn, place, tool, request, await self._call_id(turn, tool, request))
         return await self.complete_call(turn, call, request.clock, request.timeout_s)
 
     def _refusal(self, turn: Turn, place: ev.Place, request: Request) -> str | None:
@@ -101,9 +80,13 @@ class Gate:
             return record_mismatches(turn, place, request.tool, "args", found)
         return None
 
-    def _intent(self, turn: Turn, place: ev.Place, tool: Tool, request: Request) -> ev.CallEvent:
-        # The key leaves out the retry: every try of a call has the same id.
-        call_id = uuid.uuid5(uuid.UUID(turn.journal.turn["id"]), request.place["key"]).hex
+    async def _call_id(self, turn: Turn, tool: Tool, request: Request) -> str:
+        if tool.effect == "read" or tool.name in self.forked:
+            # The key leaves out the retry: every try of a call has the same id.
+            return uuid.uuid5(uuid.UUID(turn.journal.turn["id"]), request.place["key"]).hex
+        return await idempotency_key(turn, tool, request)
+
+    def _intent(self, turn: Turn, place: ev.Place, tool: Tool, request: Request, call_id: str) -> ev.CallEvent:
         call = ev.CallEvent(type="call", **place, id=call_id, tool=tool.name, args=request.args, effect=tool.effect)
         if tool.result or request.has_schema:
             call["typed"] = True
@@ -183,6 +166,10 @@ class Gate:
                 stored.add(key)
                 raise Pause
         elif key not in stored and call["effect"] == "write":
+            # The run may have gone on from here before, on a branch that this checkpoint knows nothing of.
+            logged = (await write_log(turn)).writes.get(call["id"])
+            if logged and logged.record.result and logged.record.outcome in ("ok", "error"):
+                return turn.record(cast(ev.ResultEvent, {**logged.record.result, "key": key}))
             error = "the run stopped while it was being made"
             return turn.record(ev.ResultEvent(type="result", key=key, outcome="unknown", seconds=0, error=error))
         stored.discard(key)
@@ -212,27 +199,6 @@ def _check_replay(request: Request, tool: str, args: dict[str, Any]) -> None:
     if (request.tool, request.args) != (tool, args):
         now, then = call_text(request.tool, request.args), call_text(tool, args)
         raise Halt("failed", f"step {request.place['step']}: on replay it calls {now}, and not {then}", final=True)
-
-
-def _reuse(turn: Turn, tool: Tool, request: Request) -> ev.ReuseEvent | None:
-    """Stand the recorded result in for a write that an earlier plan has made."""
-    if tool.effect != "write" or tool.repeatable or request.repeat:
-        return None
-    fingerprint, place = tool.fingerprint(request.args), request.here
-    if not (earlier := turn.journal.earlier_write(fingerprint, request.generation, place.get("candidate"))):
-        return None
-    event = ev.ReuseEvent(
-        type="reuse",
-        **place,
-        tool=tool.name,
-        args=request.args,
-        edition=request.generation,
-        fingerprint=fingerprint,
-        value=earlier.get("value"),
-    )
-    if "shown" in earlier:
-        event["shown"] = earlier["shown"]
-    return turn.record(event)
 
 
 def _reused(event: ev.ReuseEvent) -> Outcome:

@@ -8,7 +8,8 @@ from typing import Any, ClassVar
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage
 
-from planroute.executor.gate import Gate, Outcome, Request
+from planroute.executor.gate import Gate, Outcome
+from planroute.executor.requests import Request
 from planroute.executor.spec import AgentSpec
 from planroute.models import servers
 from planroute.models.asking import Question

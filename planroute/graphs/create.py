@@ -1,6 +1,7 @@
 """The factory. It checks the set-up, so that a mistake raises here and not in the middle of a run."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from langchain_core.language_models import BaseChatModel
@@ -18,6 +19,7 @@ from planroute.models.load import chat_model
 from planroute.models.prompter import Prompter
 from planroute.models.prompting import templates
 from planroute.models.response import ResponseFormat
+from planroute.planner.repeats import ask_if_meant_again
 from planroute.runtime.middleware import check_middleware
 from planroute.state.errors import SetupError
 from planroute.state.graph import TypedValue
@@ -85,10 +87,12 @@ def create_plan_agent(
         middleware=middleware,
         seed=method.seed,
     )
+    prompter = Prompter(by_role, toolbox, limits.max_prompt_tokens, examples)
+    ask_planner = partial(ask_if_meant_again, prompter)
     agent = AgentSpec(
         models=by_role,
-        prompter=Prompter(by_role, toolbox, limits.max_prompt_tokens, examples),
-        gate=Gate(toolbox, Approval.of(approve, toolbox), middleware, method.max_trajectory_calls),
+        prompter=prompter,
+        gate=Gate(toolbox, Approval.of(approve, toolbox), middleware, method.max_trajectory_calls, ask_planner),
         limits=limits,
         environment=environment,
         router=router,

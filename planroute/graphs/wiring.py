@@ -18,6 +18,7 @@ from planroute.runtime.internals import (
 )
 from planroute.runtime.threads import run_blocking
 from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
+from planroute.runtime.write_log import log_writes
 from planroute.state.events import ResumeEvent
 from planroute.state.graph import ModeInput, ModeOutput, ModeState
 
@@ -51,6 +52,7 @@ def node(agent: AgentSpec, body: Body, kind: Literal["step", "branch", "top", "f
         except GraphInterrupt:
             turn.invocation.paused = True
             raise
+        await log_writes(turn)
         if journal.questions:
             # Before the checkpoint from which the question is asked: a crash may come right after it.
             await drop_stale_answer(turn)

@@ -23,7 +23,18 @@ from planroute.state.values import Schema, as_text
 T = TypeVar("T")
 
 Role = Literal[
-    "declare", "plan", "replan", "orchestrate", "work", "synthesize", "propose", "rubric", "judge", "reply", "summarize"
+    "declare",
+    "plan",
+    "replan",
+    "orchestrate",
+    "work",
+    "synthesize",
+    "propose",
+    "rubric",
+    "judge",
+    "reply",
+    "summarize",
+    "repeat",
 ]
 ROLES: tuple[Role, ...] = get_args(Role)
 

@@ -20,6 +20,8 @@ from planroute.state.values import Schema, as_text, decoded
 from planroute.tools.tool import RUN_PLAN
 
 _DECIDES = re.compile(r'^(?:(?:reply|ask|fail)\(|continue$|\{"decision")', re.MULTILINE)
+# A script cannot tell when these roles will be asked, so they take none of its replies unless it names them.
+_UNSCRIPTED = {"summarize": "(The script has no summary.)", "repeat": "unsure"}
 _PLANNERS = ("declare", "plan", "replan")
 
 
@@ -95,8 +97,8 @@ class ScriptedModel(TypedChatModel):
             # The declaration brings the first plan.
             role = "plan"
         script = self.script.get(role, []) if by_role else self.script
-        if request.role == "summarize" and not (by_role and role in self.script):
-            script = "(The script has no summary.)"
+        if request.role in _UNSCRIPTED and not (by_role and role in self.script):
+            script = _UNSCRIPTED[request.role]
         with self._lock:
             self.requests.append(request)
             if not isinstance(script, list):

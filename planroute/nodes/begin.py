@@ -11,10 +11,11 @@ from planroute.executor.spec import AgentSpec
 from planroute.models.thread import task_index
 from planroute.runtime.internals import abandoned_events
 from planroute.runtime.turn import Turn
+from planroute.runtime.write_log import log_format_1
 from planroute.state.errors import SetupError
 from planroute.state.events import INHERITED, LEDGER_VERSION, Event, TurnEvent, UnfinishedEvent
 from planroute.state.graph import AgentState
-from planroute.state.scope import CallRecord, changes_among
+from planroute.state.journal import Journal
 
 
 async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, Any]:
@@ -50,12 +51,9 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
     if agent.response_format:
         update["structured_response"] = None
     if state.get("status") == "running" and turn.invocation.durable:
-        _inherit(turn, [*cast(list[Event], state["ledger"]), *await abandoned_events(turn)])
+        await _inherit(turn, [*cast(list[Event], state["ledger"]), *await abandoned_events(turn)])
         cut_off = {"status": "failed", "error": "a new turn began before this one ended"}
         update["dispatches"] = [{**last, **cut_off} for last in state["dispatches"][-1:] if last["status"] == "running"]
-    elif state.get("status") != "completed" and any(e["type"] == "unfinished" for e in state.get("ledger", ())):
-        # The turn that took over did not get the work done either, so a third must still know of it.
-        _inherit(turn, cast(list[Event], state["ledger"]))
     return {
         **update,
         "ledger": Overwrite(turn.events),
@@ -63,18 +61,13 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
     }
 
 
-def _inherit(turn: Turn, events: list[Event]) -> None:
-    for event in events:
-        if event["type"] == "unfinished" and _changed_things(event["events"]):
-            turn.record(event.copy())
+async def _inherit(turn: Turn, events: list[Event]) -> None:
+    await log_format_1(turn, Journal(events))
     turn.record(UnfinishedEvent(type="unfinished", events=[e for e in events if e["type"] != "unfinished"]))
-    for record in turn.journal.unfinished[-1].changes:
+    unfinished = turn.journal.unfinished[-1]
+    for record in unfinished.changes:
         if record.unsure and record.call["effect"] == "write":
             call = record.call.copy()
             call["key"], call["plan"], call["edition"] = INHERITED, INHERITED, 0
+            call.setdefault("turn", unfinished.turn["id"])
             turn.record(call)
-
-
-def _changed_things(events: list[Event]) -> bool:
-    results = {event["key"]: event for event in events if event["type"] == "result"}
-    return bool(changes_among(CallRecord(e, results.get(e["key"])) for e in events if e["type"] == "call"))

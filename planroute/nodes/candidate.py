@@ -8,7 +8,8 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 
-from planroute.executor.gate import Gate, Held
+from planroute.executor.gate import Gate
+from planroute.executor.requests import Held
 from planroute.executor.schedule import Executor
 from planroute.executor.spec import AgentSpec
 from planroute.planner import drafts

@@ -77,7 +77,7 @@ def _checked(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer: Any)
             raise Faults('an edit needs "args": all the arguments of the call')
         if tool and (found := tool.misfits(answer["args"])):
             raise Faults(*map(str, found))
-    if decision == "done":
+    if decision == "done" and "earlier" not in question["ask"]:
         _check_result(agent, turn, question, answer.get("result"))
     return None
 

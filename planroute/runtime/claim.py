@@ -24,7 +24,7 @@ class Claim:
     _locks: Locks
 
     def __init__(self, saver: Any, thread: str, namespace: str, stream: Callable[[], Any] = lambda: None) -> None:
-        self._saver, self._thread, self._name = saver, thread, f"run {(thread, namespace)}"
+        self._saver, self.thread, self._name = saver, thread, f"run {(thread, namespace)}"
         # Both are weak, or a stream that its reader has dropped would never be closed.
         self._stream = stream
         self._reader: Callable[[], Any] | None = None
@@ -85,7 +85,7 @@ class Claim:
         """For the moment between a change's stored intent and its start: any later holder will find the intent."""
         if await self._locks.call(self._locks.lost, self._name):
             raise SetupError(
-                f"The run lost its lock on thread {self._thread} with its connection to the database, "
+                f"The run lost its lock on thread {self.thread} with its connection to the database, "
                 "and stopped before its next change. Resume the thread."
             )
 
@@ -102,6 +102,6 @@ class Claim:
         while time.monotonic() < deadline:
             yield (pause := min(1.5 * pause, 0.25))
         raise SetupError(
-            f"Another run still has thread {self._thread} after {WAIT_S} s, so this one did nothing. "
+            f"Another run still has thread {self.thread} after {WAIT_S} s, so this one did nothing. "
             "Wait for it to end, or close its stream."
         )

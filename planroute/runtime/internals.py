@@ -106,6 +106,17 @@ async def is_latest(turn: Turn) -> bool:
     return bool(latest.checkpoint["id"] <= turn.config["configurable"][keys.CONFIG_KEY_CHECKPOINT_MAP][namespace])
 
 
+def root_checkpoint(config: RunnableConfig) -> str:
+    """The checkpoint of the outermost graph that a node runs from. Their ids sort by time."""
+    return str(config["configurable"].get(keys.CONFIG_KEY_CHECKPOINT_MAP, {}).get("", ""))
+
+
+def travelled_to(config: RunnableConfig) -> str | None:
+    """The checkpoint that the caller of a run has named, if it runs on its own and not in a larger graph."""
+    ids = config.get("configurable", {})
+    return None if keys.CONFIG_KEY_TASK_ID in ids else ids.get(keys.CONFIG_KEY_CHECKPOINT_ID)
+
+
 def thread_config(config: RunnableConfig, namespace: str, **more: Any) -> RunnableConfig:
     """The address of a graph's checkpoints on the node's thread."""
     thread = config["configurable"]["thread_id"]

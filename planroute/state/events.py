@@ -222,6 +222,8 @@ class CallEvent(_Placed):
     """On a write: the fingerprints by which a later plan's equal write is known."""
     declared: NotRequired[dict[str, Any]]
     """The arguments before a person edited them."""
+    turn: NotRequired[str]
+    """The id of the unfinished turn that began it."""
     fork: NotRequired[bool]
     typed: NotRequired[bool]
     """The tool or the plan declares the result's schema."""
@@ -263,6 +265,8 @@ class ReuseEvent(_Placed):
     args: dict[str, Any]
     edition: int
     fingerprint: str
+    id: NotRequired[str]
+    """Of the earlier call. Format 1 has only the fingerprint."""
     value: Any
     shown: NotRequired[str]
 
@@ -330,6 +334,8 @@ class DecisionEvent(_Event):
     type: Literal["decision"]
     key: str
     answer: Any
+    by: NotRequired[Literal["planner"]]
+    """By default, a person."""
 
 
 class ReviewEvent(_Event):

@@ -1,6 +1,6 @@
 """A ledger with an index. All that a node knows of its turn is folded from the events, here."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -58,8 +58,11 @@ class Journal:
         self._variables: dict[str, ev.Variable] = {}
         self._keyed: dict[tuple[str, str], ev.Event] = {}
         self._steps: dict[str, tuple[Scope, StepRecord]] = {}
-        self._writes: dict[str, list[tuple[int, ev.ResultEvent]]] = {}
-        self._reused: Counter[tuple[str, int, int | None]] = Counter()
+        self.made: dict[str, int] = {}
+        """The ids of the changes that went through, each with its plan's generation."""
+        self.changing_generations: set[int] = set()
+        self.reused: dict[tuple[int, int | None], set[str]] = defaultdict(set)
+        """The ids of the earlier writes whose results were used again, by generation and candidate."""
         self._plans: Counter[str] = Counter()
         self._generation = 0
         self._start_dispatch()
@@ -134,7 +137,7 @@ class Journal:
     def step(self, key: str) -> tuple[Scope, StepRecord]:
         return self._steps[key]
 
-    def owner_of(self, call: ev.CallEvent) -> tuple[Scope, StepRecord] | None:
+    def owner_of(self, call: ev.CallEvent | ev.Place) -> tuple[Scope, StepRecord] | None:
         """The step that made a call. One inherited from an unfinished turn has none."""
         return self._steps.get(step_key(call))
 
@@ -146,11 +149,6 @@ class Journal:
 
     def next_plan_id(self, scope: str) -> str:
         return f"{scope}#{self._plans[scope] + 1}"
-
-    def earlier_write(self, fingerprint: str, generation: int, candidate: int | None) -> ev.ResultEvent | None:
-        """The result of this very write from before the given generation. Each stands in once for each generation."""
-        made = [result for when, result in self._writes.get(fingerprint, ()) if when < generation]
-        return next(iter(made[self._reused[fingerprint, generation, candidate] :]), None)
 
     def add(self, event: ev.Event) -> None:
         self.events.append(event)
@@ -167,8 +165,6 @@ class Journal:
                 self.turn = event
             case "unfinished":
                 self.unfinished.append(Journal(event["events"]))
-                for fingerprint, made in self.unfinished[-1]._writes.items():
-                    self._writes.setdefault(fingerprint, []).extend((0, result) for _, result in made)
             case "dispatch":
                 if self.dispatch and self.end:
                     self.attempts.append(
@@ -205,13 +201,13 @@ class Journal:
             case "result":
                 self._add_result(event)
             case "reuse":
-                self._reused[event["fingerprint"], event["edition"], event.get("candidate")] += 1
+                self._add_reuse(event)
             case "step":
                 self._end_step(event)
             case "question":
                 self.questions[event["key"]] = event
             case "decision":
-                del self.questions[event["key"]]
+                self.questions.pop(event["key"], None)
             case "review":
                 assert self.main
                 self.reviewed = len(self.main.ended)
@@ -257,9 +253,18 @@ class Journal:
     def _add_result(self, event: ev.ResultEvent) -> None:
         record = self.calls[event["key"]]
         record.result, call = event, record.call
-        if event["outcome"] == "ok" and "edition" in call:
-            for fingerprint in call["same_as"]:
-                self._writes.setdefault(fingerprint, []).append((call["edition"], event))
+        if event["outcome"] == "ok" and record.changes_world:
+            self.made[call["id"]] = call.get("edition", 0)
+            self.changing_generations.add(call.get("edition", 0))
+
+    def _add_reuse(self, event: ev.ReuseEvent) -> None:
+        taken = self.reused[event["edition"], event.get("candidate")]
+        equal = (
+            (r.call["id"] for r in self.changes if event["fingerprint"] in r.call.get("same_as", ()))
+            if "id" not in event
+            else ()
+        )
+        taken.add(event.get("id") or next((call_id for call_id in equal if call_id not in taken), ""))
 
     def _end_step(self, event: ev.StepEvent) -> None:
         scope, record = self._steps[event["key"]]

@@ -13,7 +13,7 @@ _MARKUP = set(
 
 
 def read_docstring(text: str, parameters: Collection[str]) -> Docstring:
-    """In sections only if those are about these parameters, and hold every word. The parser drops what it cannot place."""
+    """In sections only if they are about these parameters and hold every word: the parser may drop some."""
     try:
         doc = parse(text)
     except (ParseError, ValueError, IndexError):

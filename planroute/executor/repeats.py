@@ -1,0 +1,193 @@
+"""Never silently twice, never silently skipped: a write that looks like an earlier one of an unfinished task.
+
+If the plan is plainly going over old ground, the write gets its recorded result. Any other case is a question, for the
+planner and then for a person.
+"""
+
+import itertools
+import re
+import uuid
+from collections import defaultdict
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from planroute.executor.lookalikes import likeness, looks_alike
+from planroute.executor.requests import Held, Request
+from planroute.models.account import change_in_words
+from planroute.runtime.turn import Halt, Turn
+from planroute.runtime.write_log import LoggedWrite, WriteLog, settle_write, write_log
+from planroute.state import events as ev
+from planroute.state.plan import Statement
+from planroute.state.scope import CallRecord, StepRecord
+from planroute.state.values import call_text
+from planroute.tools.tool import Tool
+
+Verdict = Literal["done", "retry"] | None
+AskPlanner = Callable[[Turn, Request, CallRecord], Awaitable[Verdict]]
+
+
+@dataclass
+class _Earlier:
+    """The writes from before one generation of the plan."""
+
+    alike: dict[str, list[tuple[int, LoggedWrite]]] = field(default_factory=lambda: defaultdict(list))
+    last_use: dict[str, int] = field(default_factory=dict)
+    """Of each tool."""
+
+
+async def recorded_result(
+    turn: Turn, tool: Tool, request: Request, ask_planner: AskPlanner | None, *, trial: bool
+) -> ev.ReuseEvent | None:
+    """The earlier write's result, if this one is not to be made. Raises Pause, Halt and Held."""
+    if tool.effect != "write":
+        return None
+    earlier = _earlier_writes(turn, await write_log(turn), tool, request.generation)
+    if not (match := _match(turn, earlier, tool, request)):
+        return None
+    index, write = match
+    record = write.record
+    is_same = write.same_task and tool.fingerprint(request.args) in record.call["same_as"]
+    in_its_place = is_same and record.call["key"].partition("~")[0] == request.here["key"]
+    if not in_its_place and (tool.repeatable or request.repeat):
+        return None
+    if record.outcome == "ok" and (in_its_place or (is_same and _retraces(turn, earlier, index, request))):
+        return _reuse(turn, request, record)
+    if trial:
+        raise Held(call_text(tool.name, request.args))
+    answer = await _answer(turn, request, write, ask_planner)
+    if answer["decision"] == "fail":
+        raise Halt(
+            "failed", f"step {request.place['step']}: a person did not let {tool.name} be made again", final=True
+        )
+    if record.outcome != "ok" and answer["decision"] == "done":
+        settled = ev.ResultEvent(type="result", key=record.call["key"], outcome="ok", seconds=0, by="person")
+        await settle_write(turn, write, {**settled, "value": answer.get("result")})
+    return _reuse(turn, request, record) if answer["decision"] == "done" else None
+
+
+async def idempotency_key(turn: Turn, tool: Tool, request: Request) -> str:
+    """The same for every try of one change, in whatever plan or turn of its task. The next equal change gets another."""
+    journal = turn.journal
+    if first_try := journal.calls.get(request.place["key"]):
+        return first_try.call["id"]
+    log, fingerprint = await write_log(turn), tool.fingerprint(request.args)
+
+    def is_used(key: str) -> bool:
+        return key in journal.made or (key in log.writes and log.writes[key].record.outcome == "ok")
+
+    # Kept, or the thousandth equal write would count up from one.
+    counts = turn.invocation.memo.setdefault((uuid.UUID, fingerprint), [0])
+    for counts[0] in itertools.count(counts[0]):
+        if not is_used(key := uuid.uuid5(uuid.UUID(log.task), f"{fingerprint} {counts[0]}").hex):
+            break
+    return key
+
+
+def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _Earlier:
+    memo, journal = turn.invocation.memo, turn.journal
+    if (key := (_Earlier, generation, tool.name)) not in memo:
+        own = {r.call["id"]: r for r in journal.calls.values() if "edition" in r.call and r.outcome != "retry"}
+        writes = {
+            **log.writes,
+            **{
+                call_id: LoggedWrite(record, logged.turn, logged.same_task)
+                if (logged := log.writes.get(call_id))
+                else LoggedWrite(record, journal.turn["id"], same_task=True)
+                for call_id, record in own.items()
+            },
+        }
+        earlier = memo[key] = _Earlier()
+        for index, (call_id, write) in enumerate(writes.items()):
+            call = write.record.call
+            is_current = call_id in own and call["edition"] >= generation
+            if not is_current and (write.record.outcome == "ok" or write.record.unsure):
+                earlier.last_use[call["tool"]] = index
+                for args in (call["args"], call.get("declared")) if call["tool"] == tool.name else ():
+                    if args is not None:
+                        earlier.alike[likeness(tool.name, tool.defaults | args)].append((index, write))
+    known: _Earlier = memo[key]
+    return known
+
+
+def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple[int, LoggedWrite] | None:
+    """An equal write before one that only looks alike. Each stands for one planned write."""
+    if not earlier.alike:
+        return None
+    args, journal = tool.defaults | request.args, turn.journal
+    taken = journal.reused[request.generation, request.place.get("candidate")]
+    free = [
+        (index, write)
+        for index, write in earlier.alike.get(likeness(tool.name, args), ())
+        if (call_id := write.record.call["id"]) not in taken and journal.made.get(call_id, -1) < request.generation
+    ]
+    fingerprint = tool.fingerprint(request.args)
+    equal = (pair for pair in free if fingerprint in pair[1].record.call["same_as"])
+    alike = (pair for pair in free if looks_alike(args, tool.defaults | pair[1].record.call["args"]))
+    return next(itertools.chain(equal, alike), None)
+
+
+def _retraces(turn: Turn, earlier: _Earlier, index: int, request: Request) -> bool:
+    """Whether nothing can have undone the earlier write, or made its result stale.
+
+    That is so if this plan has changed nothing new yet, and goes on to list what was changed after that write too.
+    """
+    journal = turn.journal
+    if request.generation in journal.changing_generations:
+        return False
+    current = journal.owner_of(request.place)
+    scopes = (
+        scope
+        for scope in journal.scopes.values()
+        if "candidate" not in scope.event or (current and scope is current[0])
+    )
+    left = (r for scope in scopes for r in scope.open if not current or r is not current[1] or _may_call_again(r))
+    to_come = {name for record in left for name in record.step.tool_names}
+    return all(name in to_come for name, last in earlier.last_use.items() if last > index)
+
+
+def _may_call_again(record: StepRecord) -> bool:
+    step = record.step
+    if isinstance(step, Statement):
+        return len(step.tools) > 1 or bool(re.search(r"\b(?:for|while)\b", step.code))
+    return bool(step.goal or step.for_each)
+
+
+async def _answer(turn: Turn, request: Request, write: LoggedWrite, ask_planner: AskPlanner | None) -> dict[str, Any]:
+    journal, record, key = turn.journal, write.record, f"{request.place['key']}?again"
+    scope = journal.scopes.get(request.place["plan"].rpartition("#")[0])
+    is_open = not journal.find("decision", key) and key not in journal.questions
+    # Only a person can find out whether a write took effect, or what a caller meant.
+    is_planned = scope and scope.event["source"] in ("model", "candidate") and record.outcome == "ok"
+    if is_open and is_planned and ask_planner and (verdict := await ask_planner(turn, request, record)):
+        turn.record(ev.DecisionEvent(type="decision", key=key, answer={"decision": verdict}, by="planner"))
+    made = call_text(record.call["tool"], record.call["args"])
+    cause = f"{made} was made before" if record.outcome == "ok" else f"an earlier run stopped while it made {made}"
+    if not turn.invocation.durable and not journal.find("decision", key):
+        raise Halt(
+            "needs_input",
+            f"step {request.place['step']}: {cause}, and without a checkpointer the run cannot pause to ask",
+            f"I have done this, or much the same, already: {change_in_words(request.tool, request.args)}. "
+            "Shall I do it again?",
+        )
+    ask = {"kind": "in_doubt", "step": request.place["step"], "tool": request.tool, "args": request.args}
+    ask |= {"cause": cause, "idempotency_key": record.call["id"], "earlier": record.call["args"]}
+    answer: dict[str, Any] = turn.answer(key, "in_doubt", ask)
+    return answer
+
+
+def _reuse(turn: Turn, request: Request, earlier: CallRecord) -> ev.ReuseEvent:
+    assert earlier.result
+    event = ev.ReuseEvent(
+        type="reuse",
+        **request.here,
+        tool=request.tool,
+        args=request.args,
+        edition=request.generation,
+        fingerprint=earlier.call["same_as"][0],
+        id=earlier.call["id"],
+        value=earlier.result.get("value"),
+    )
+    if "shown" in earlier.result:
+        event["shown"] = earlier.result["shown"]
+    return turn.record(event)
