@@ -13,7 +13,8 @@ from planroute.audit.summary import JUDGED
 from planroute.audit.trace import Step, Trace
 from planroute.models.asking import Models, Question
 from planroute.models.load import chat_model
-from planroute.runtime.threads import all_of, run_blocking
+from planroute.runtime.loops import run_blocking
+from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Halt, Invocation, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import ResumeEvent

@@ -17,6 +17,7 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from planroute.runtime.internals import runtime_of, tool_config
 from planroute.runtime.middleware import wrapped
 from planroute.runtime.secrets import error_text, redacted
+from planroute.runtime.streams import detached
 from planroute.runtime.turn import Turn
 from planroute.state.events import CallEvent, ResultEvent
 from planroute.state.values import as_text, to_json
@@ -69,7 +70,7 @@ class Attempt:
             yield config
             return
         manager = get_async_callback_manager_for_config(config)
-        span = await manager.on_chain_start(None, call["args"], name=f"step {call['step']}")
+        span = await manager.on_chain_start(None, detached(call["args"]), name=f"step {call['step']}")
         try:
             yield {**config, "callbacks": span.get_child()}
         except BaseException as error:

@@ -168,6 +168,8 @@ class Gate:
         if record and record.result:
             return record.result
         if record is None:
+            if call["effect"] != "read" and not call.get("fork"):
+                await turn.invocation.reader.wants_more(turn.pause_if_uncommitted)
             if durable:
                 await await_parents(turn)
             else:

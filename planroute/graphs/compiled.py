@@ -4,25 +4,30 @@ import asyncio
 import threading
 import weakref
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, aclosing, closing, nullcontext
-from contextvars import copy_context
+from contextlib import AsyncExitStack, ExitStack, aclosing, closing, contextmanager, nullcontext
 from typing import Any, Self, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import StateSnapshot
 
 from planroute.graphs.wiring import Builder, catch_up
+from planroute.runtime.answers import refuse_second_answer
 from planroute.runtime.checkpointers import refuse_own_loop
 from planroute.runtime.claim import Claim
 from planroute.runtime.internals import (
     DEFAULT_RECURSION_LIMIT,
+    answers_in,
     checkpointer_of,
     ensure_config,
     own_namespace,
+    state_address,
+    with_own_stream,
     without_bare_answer,
 )
+from planroute.runtime.loops import refuse_shared_loop
+from planroute.runtime.streams import Reader, detached, driven
 from planroute.runtime.turn import INVOCATION, Invocation
 from planroute.state.errors import SetupError
 from planroute.state.inputs import checked_input
@@ -31,7 +36,8 @@ from planroute.state.inputs import checked_input
 _LANGCHAIN_RECURSION_LIMIT = 25
 # Limits end a run. Each write takes a superstep, so LangGraph's own bound must not.
 _NO_LIMIT = 10**9
-_NO_MORE = object()
+# `invoke` reads its own stream, and needs no copies.
+_NO_READER: dict[str, Any] = {"is_read": False}
 
 
 class _Compiled(CompiledStateGraph[Any, Any, Any, Any]):
@@ -56,6 +62,12 @@ class PlanAgent(_Compiled):
     while the stream is still open.
     """
 
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        return super().invoke(input, config, **options, **_NO_READER)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        return await super().ainvoke(input, config, **options, **_NO_READER)
+
     def stream(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Iterator[Any]:
         chunks = self._chunks({**options, "input": input, "config": config}, lambda: itself())
         itself: Callable[[], Any] = weakref.ref(chunks)
@@ -66,38 +78,57 @@ class PlanAgent(_Compiled):
         itself: Callable[[], Any] = weakref.ref(chunks)
         return chunks
 
+    def astream_events(self, input: Any, config: RunnableConfig | None = None, **options: Any) -> Any:
+        if options.get("version", "v2") != "v2":
+            return super().astream_events(input, config, **options)
+        # LangChain reads `astream` ahead in a task, so the real reader is this one.
+        reader = Reader()
+        return _events_for(reader, super().astream_events(input, config, **options, outer_reader=reader))
+
     def _chunks(self, run: dict[str, Any], itself: Callable[[], Any]) -> Generator[Any]:
+        is_read = run.pop("is_read", True)
         run = self._prepare(run, itself, sync=True)
         invocation: Invocation = run["config"]["configurable"][INVOCATION]
         claim = invocation.claim
-        with (
-            claim.held() if claim else nullcontext(),
-            invocation.resources,
-            closing(_watched(self._stream(_after_waiting(run, invocation)), invocation)) as chunks,
-        ):
-            for chunk in chunks:
-                if claim and invocation.paused:
-                    claim.release()
-                with claim.waiting_for(threading.current_thread()) if claim else nullcontext():
-                    yield chunk
+        with ExitStack() as held:
+            held.enter_context(claim.held() if claim else nullcontext())
+            held.enter_context(invocation.resources)
+            if address := self._address_if_answered(run, invocation):
+                _check_answers(self.get_state(address), run, invocation)
+            with closing(driven(self._stream(_after_waiting(run, invocation)), invocation.reader, held)) as chunks:
+                for chunk in chunks:
+                    if claim and invocation.paused:
+                        claim.release()
+                    with _handed_over(chunk, invocation, threading.current_thread()):
+                        yield detached(chunk) if is_read else chunk
         _refuse_if_overtaken(invocation)
 
     async def _achunks(self, run: dict[str, Any], itself: Callable[[], Any]) -> AsyncGenerator[Any]:
+        is_read, outer_reader = run.pop("is_read", True), run.pop("outer_reader", None)
         run = self._prepare(run, itself, sync=False)
         invocation: Invocation = run["config"]["configurable"][INVOCATION]
-        claim = invocation.claim
+        claim, invocation.reader.outer = invocation.claim, outer_reader
         async with (
             claim.aheld() if claim else nullcontext(),
             AsyncExitStack() as stack,
             aclosing(self._astream(_after_waiting(run, invocation))) as chunks,
         ):
             stack.enter_context(invocation.resources)
+            if address := self._address_if_answered(run, invocation):
+                _check_answers(await self.aget_state(address), run, invocation)
             async for chunk in chunks:
                 if claim and invocation.paused:
                     await claim.arelease()
-                with claim.waiting_for(asyncio.current_task()) if claim else nullcontext():
-                    yield chunk
+                with _handed_over(chunk, invocation, asyncio.current_task()):
+                    yield detached(chunk) if is_read else chunk
         _refuse_if_overtaken(invocation)
+
+    def _address_if_answered(self, run: dict[str, Any], invocation: Invocation) -> RunnableConfig | None:
+        """Where the state is that a run's answers have to fit. The node that asks checks one for a given checkpoint."""
+        config, claim = invocation.config, invocation.claim
+        if not claim or not answers_in(run["input"], config) or config["configurable"].get("checkpoint_id"):
+            return None
+        return state_address(config, claim.namespace, checkpointer_of(config, self.checkpointer))
 
     def _prepare(self, run: dict[str, Any], stream: Callable[[], Any], *, sync: bool) -> dict[str, Any]:
         given: RunnableConfig = run["config"] or RunnableConfig()
@@ -105,13 +136,18 @@ class PlanAgent(_Compiled):
         saver = checkpointer_of(full, self.checkpointer)
         if sync:
             refuse_own_loop(saver)
+            refuse_shared_loop()
         invocation = Invocation(self, full, sync, durable=bool(saver))
-        configurable = {**given.get("configurable", {}), INVOCATION: invocation}
+        modes = run.get("stream_mode") or self.stream_mode
+        is_nested = bool(full["configurable"].get("checkpoint_ns"))
+        invocation.reader.gets_events = not is_nested and "custom" in ([modes] if isinstance(modes, str) else modes)
+        configurable = {**given.get("configurable", {}), **with_own_stream(full, detached), INVOCATION: invocation}
         # Where one of the two is missing, LangGraph says so.
         if isinstance(saver, BaseCheckpointSaver) and (thread := full["configurable"].get("thread_id")) is not None:
             namespace, pinned = own_namespace(self, full)
             invocation.claim = Claim(saver, str(thread), namespace, stream)
-            configurable.update(pinned)
+            # LangGraph makes text of any other id, but takes 0 for none.
+            configurable.update(pinned, **({} if thread else {"thread_id": str(thread)}))
         limit = full["recursion_limit"]
         config: RunnableConfig = {
             **given,
@@ -138,20 +174,27 @@ class ModeGraph(_Compiled):
         return {**run, "input": {"outcome": "start"}, "config": {**run["config"], "recursion_limit": _NO_LIMIT}}
 
 
-def _watched(chunks: Generator[Any], invocation: Invocation) -> Generator[Any]:
-    """Stop the run at its next call when the caller leaves, by `break` or Ctrl-C.
+@contextmanager
+def _handed_over(chunk: Any, invocation: Invocation, to: object) -> Iterator[None]:
+    """For the time in which a Python thread or a task has a chunk, and has not asked for the next."""
+    invocation.reader.received(chunk)
+    with invocation.claim.waiting_for(to) if invocation.claim else nullcontext():
+        yield
+    invocation.reader.is_busy = False
 
-    For a live stream LangGraph runs nodes on threads, and on its way out waits for them: a mode would go
-    on to the end of its plan. So the graph is driven from another thread, and Ctrl-C arrives here.
-    """
-    context = copy_context()
-    with ThreadPoolExecutor(1) as driver:
-        try:
-            while (chunk := driver.submit(lambda: context.run(next, chunks, _NO_MORE)).result()) is not _NO_MORE:
-                yield chunk
-        finally:
-            invocation.stopped = True
-            driver.submit(context.run, chunks.close)
+
+async def _events_for(reader: Reader, events: Any) -> AsyncIterator[Any]:
+    async with aclosing(events):
+        async for event in events:
+            reader.is_busy = True
+            yield detached(event)
+            reader.is_busy = False
+
+
+def _check_answers(state: StateSnapshot, run: dict[str, Any], invocation: Invocation) -> None:
+    assert invocation.claim
+    answers = answers_in(run["input"], invocation.config)
+    refuse_second_answer(state, answers, waited=invocation.claim.waited, nested=invocation.claim.nested)
 
 
 def _after_waiting(run: dict[str, Any], invocation: Invocation) -> dict[str, Any]:

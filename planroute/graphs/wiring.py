@@ -16,7 +16,8 @@ from planroute.runtime.internals import (
     read_channel,
     runtime_of,
 )
-from planroute.runtime.threads import run_blocking
+from planroute.runtime.loops import run_blocking
+from planroute.runtime.streams import detached
 from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
 from planroute.state.events import ResumeEvent
 from planroute.state.graph import ModeInput, ModeOutput, ModeState
@@ -62,7 +63,7 @@ def node(agent: AgentSpec, body: Body, kind: Literal["step", "branch", "top", "f
         return {"ledger": turn.events, **update} if turn.events else update
 
     def run_sync(state: Any, config: RunnableConfig) -> dict[str, Any]:
-        return run_blocking(run(state, config))
+        return run_blocking(run(state, config), on="runs")
 
     return RunnableCallable(run_sync, run, name=body.__name__, trace=False)
 
@@ -94,7 +95,9 @@ def catch_up(invocation: Invocation, config: RunnableConfig, *, has_ledger: bool
     invocation.namespace = graph_namespace(config)
     invocation.messages = read_channel(config, "messages")
     # The top graph's writer: a subgraph's own is mute unless the caller streams subgraphs.
-    invocation.emit = runtime_of(config).stream_writer
+    write = runtime_of(config).stream_writer
+    # An enclosing graph's stream does not pass through ours, which makes the reader's copies.
+    invocation.emit = (lambda event: write(detached(event))) if invocation.namespace else write
     if has_ledger:
         invocation.absorb(invocation.namespace, read_channel(config, "ledger"))
 

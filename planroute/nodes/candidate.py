@@ -3,7 +3,6 @@
 A fork lives inside this node alone. A candidate that a crash cut off starts again on a new one.
 """
 
-import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -17,13 +16,12 @@ from planroute.planner.drafts import Draft
 from planroute.planner.review import end_as_written, end_with
 from planroute.plans.references import ESCAPE
 from planroute.runtime.secrets import error_text
-from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import SetupError
 from planroute.state.events import CandidateEvent
 from planroute.state.journal import candidate_scope
 from planroute.state.plan import Plan
-from planroute.tools.tool import toolbox
+from planroute.tools.forks import forked_tools
 
 
 async def candidate(agent: AgentSpec, turn: Turn, number: int) -> None:
@@ -58,14 +56,5 @@ async def _trial_gate(agent: AgentSpec) -> AsyncIterator[Gate]:
     if agent.environment is None:
         yield replace(agent.gate, trial=True)
         return
-    forking = asyncio.ensure_future(in_thread(agent.environment.fork))
-    try:
-        fork = await asyncio.shield(forking)
-        if fork is agent.environment:
-            raise SetupError("The environment's fork() returned the environment itself, and must return a copy.")
-        forked = await in_thread(lambda: toolbox(fork.tools()))
+    async with forked_tools(agent.environment, agent.limits.timeout_s) as forked:
         yield replace(agent.gate, tools={**agent.tools, **forked}, trial=True, forked=frozenset(forked))
-    finally:
-        # A run that is cancelled while it forks still closes the copy.
-        if (fork := await forking) is not agent.environment:
-            await in_thread(fork.close)

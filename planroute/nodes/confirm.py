@@ -9,7 +9,7 @@ from planroute.executor.links import later_uses
 from planroute.executor.spec import AgentSpec
 from planroute.planner import drafts
 from planroute.plans.contract import broken_expectations, missing_for
-from planroute.runtime.internals import is_latest
+from planroute.runtime.internals import is_latest, question_id
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
 from planroute.state.events import DecisionEvent, QuestionEvent
@@ -43,7 +43,7 @@ async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> str:
             again["ask"] = {**question["ask"], "error": excerpt(str(error), 4000)}
         turn.record(again)
         return "ask"
-    turn.record(DecisionEvent(type="decision", key=question["key"], answer=answer))
+    turn.record(DecisionEvent(type="decision", key=question["key"], answer=answer, id=question_id(turn.config)))
     if question["about"] == "plan" and answer["decision"] != "reject" and turn.journal.may_change is not None:
         drafts.allow(agent, turn, edited or _scope_asked_about(turn, question).plan, [])
     if edited:

@@ -1,6 +1,7 @@
 """One run of a thread at a time. Two that started from one checkpoint would each make its writes."""
 
 import asyncio
+import gc
 import threading
 import time
 import weakref
@@ -28,6 +29,7 @@ class Claim:
         # Both are weak, or a stream that its reader has dropped would never be closed.
         self._stream = stream
         self._reader: Callable[[], Any] | None = None
+        self.namespace = namespace
         self.nested = bool(namespace)
         self.waited = False
         """Whether another run had the thread first, so that what the caller saw of it is out of date."""
@@ -99,7 +101,13 @@ class Claim:
     def _pauses(self) -> Iterator[float]:
         self.waited = True
         deadline, pause = time.monotonic() + WAIT_S, 0.005
+        collected = False
         while time.monotonic() < deadline:
+            holder = self._locks.holder(self._name)
+            if pause > 0.1 and not collected and isinstance(holder, Claim) and holder._reader:
+                # Its stream may have been dropped in a reference cycle.
+                collected = True
+                gc.collect()
             yield (pause := min(1.5 * pause, 0.25))
         raise SetupError(
             f"Another run still has thread {self._thread} after {WAIT_S} s, so this one did nothing. "

@@ -16,8 +16,9 @@ from langgraph.constants import START
 from langgraph.prebuilt import ToolNode, ToolRuntime
 from langgraph.pregel import Pregel
 from langgraph.pregel._utils import is_xxh3_128_hexdigest
+from langgraph.pregel.protocol import StreamProtocol
 from langgraph.runtime import Runtime
-from langgraph.types import Command
+from langgraph.types import Command, Interrupt
 
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.plan import BASELINES, MODES
@@ -70,6 +71,29 @@ def without_bare_answer(given: Any, config: RunnableConfig) -> Any:
     return replace(given, resume=None) if given.update or given.goto else None
 
 
+def answers_in(given: Any, config: RunnableConfig) -> dict[str | None, Any]:
+    """The answers that a run brings, by their question's id. A bare one has None."""
+    if not isinstance(given, Command) or given.resume is None:
+        return dict(config["configurable"].get(keys.CONFIG_KEY_RESUME_MAP) or {})
+    by_id = isinstance(given.resume, dict) and given.resume and all(map(is_xxh3_128_hexdigest, given.resume))
+    return dict(given.resume) if by_id else {None: given.resume}
+
+
+def question_id(config: RunnableConfig) -> str:
+    """The id of the interrupt that a node raises."""
+    return Interrupt.from_ns(None, config["configurable"][keys.CONFIG_KEY_CHECKPOINT_NS]).id
+
+
+def with_own_stream(config: RunnableConfig, copy: Callable[[Any], Any]) -> dict[str, Any]:
+    """What a config needs so that an enclosing graph's stream gets copies of our chunks."""
+    outer = config["configurable"].get(keys.CONFIG_KEY_STREAM)
+    return {keys.CONFIG_KEY_STREAM: StreamProtocol(lambda chunk: outer(copy(chunk)), outer.modes)} if outer else {}
+
+
+def state_address(config: RunnableConfig, namespace: str, saver: Any) -> RunnableConfig:
+    return thread_config(config, namespace, **{keys.CONFIG_KEY_CHECKPOINTER: saver})
+
+
 async def abandoned_events(turn: Turn) -> list[Any]:
     """The events of a mode's run that the top graph has lost track of.
 
@@ -108,7 +132,8 @@ async def is_latest(turn: Turn) -> bool:
 
 def thread_config(config: RunnableConfig, namespace: str, **more: Any) -> RunnableConfig:
     """The address of a graph's checkpoints on the node's thread."""
-    thread = config["configurable"]["thread_id"]
+    # LangGraph stores a UUID or a number as text, and PostgreSQL will not compare the two.
+    thread = str(config["configurable"]["thread_id"])
     return {"configurable": {"thread_id": thread, "checkpoint_ns": namespace, **more}}
 
 

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any, Literal
 
+from planroute.runtime.loops import apart_from_runs, on_loop
 from planroute.runtime.threads import in_thread
 from planroute.state.errors import SetupError
 
@@ -50,8 +51,9 @@ def wrapped(middleware: Sequence[Any], hook: Hook, handler: Handler, *, sync: bo
     return handler
 
 
-async def _through_async_hook(hook: Callable[..., Any], handler: Handler, request: Any) -> Any:
-    return await hook(request, handler)
+async def _through_async_hook(hook: Callable[..., Any], handler: Any, request: Any) -> Any:
+    loop = asyncio.get_running_loop()
+    return await apart_from_runs(hook(request, lambda inner: on_loop(loop, handler(inner))))
 
 
 async def _through_sync_hook(hook: Callable[..., Any], handler: Any, request: Any) -> Any:

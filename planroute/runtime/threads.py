@@ -6,51 +6,17 @@ import contextvars
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
-from planroute.state.errors import SetupError
-
 T = TypeVar("T")
-
-_loops: dict[int, asyncio.AbstractEventLoop] = {}
-_starting = threading.Lock()
-_THREAD = "planroute-loop"
 
 _Inbox = SimpleQueue[tuple[asyncio.Future[Any], Callable[[], Any]]]
 _idle: defaultdict[int, list[_Inbox]] = defaultdict(list)
 """The inboxes of the threads that wait for a job, by process: a fork has none of its parent's threads."""
 _IDLE_S = 10
-
-
-def _background_loop() -> asyncio.AbstractEventLoop:
-    # One loop for good, as sessions such as MCP's hang when used from another. A fork needs its own.
-    with _starting:
-        if os.getpid() not in _loops:
-            loop = _loops[os.getpid()] = asyncio.new_event_loop()
-            threading.Thread(target=_serve, args=(loop,), name=_THREAD, daemon=True).start()
-        return _loops[os.getpid()]
-
-
-def _serve(loop: asyncio.AbstractEventLoop) -> None:
-    while True:
-        # A tool's sys.exit() goes to its own caller, and must not stop the loop for all others.
-        with contextlib.suppress(SystemExit, KeyboardInterrupt):
-            loop.run_forever()
-
-
-def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine from sync code, even where an event loop is running, as in a notebook."""
-    if threading.current_thread().name == _THREAD:
-        work.close()
-        raise SetupError("An async tool called an agent's invoke(), which would hang. Await ainvoke() there.")
-    future = asyncio.run_coroutine_threadsafe(work, _background_loop())
-    try:
-        return future.result()
-    finally:
-        future.cancel()
 
 
 async def in_thread(function: Callable[..., T], *args: Any) -> T:

@@ -13,6 +13,7 @@ from langgraph.constants import TAG_NOSTREAM
 from langgraph.pregel import Pregel
 
 from planroute.runtime.claim import Claim
+from planroute.runtime.streams import Reader
 from planroute.runtime.threads import in_thread
 from planroute.state import events as ev
 from planroute.state.journal import Journal
@@ -67,7 +68,7 @@ class Invocation:
     """The checkpoint namespace of the top graph."""
     first_step: tuple[str, int] | None = None
     parents_checkpointed: bool = False
-    stopped: bool = False
+    reader: Reader = field(default_factory=Reader)
     paused: bool = False
     model_calls_running: int = 0
     slots: asyncio.Semaphore | None = None
@@ -118,6 +119,7 @@ class Turn:
         self.invocation.add([event])
         self.events.append(event)
         if self.invocation.emit:
+            self.invocation.reader.sent(event)
             self.invocation.emit(event)
         return event
 
@@ -157,7 +159,7 @@ class Turn:
 
     def check_budget(self, kind: Literal["tool", "model"], where: str) -> None:
         """Halt unless the turn can afford one more call of this kind."""
-        if self.invocation.stopped:
+        if self.invocation.reader.has_left:
             self.pause_if_uncommitted()
             raise Stopped
         spent, limits = self.journal.spent, self.limits

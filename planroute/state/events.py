@@ -330,6 +330,8 @@ class DecisionEvent(_Event):
     type: Literal["decision"]
     key: str
     answer: Any
+    id: NotRequired[str]
+    """Of the interrupt that it answers."""
 
 
 class ReviewEvent(_Event):

@@ -17,6 +17,7 @@ from langgraph.prebuilt import ToolRuntime
 from langgraph.types import Command
 
 from planroute.runtime.internals import injector
+from planroute.runtime.loops import apart_from_runs, suits_any_loop
 from planroute.runtime.threads import in_thread
 from planroute.state.values import as_text, to_json
 
@@ -51,6 +52,7 @@ class Invoker:
             if isinstance(tool, StructuredTool | Tool)
             else type(tool)._arun is not BaseTool._arun
         )
+        self._any_loop = suits_any_loop(getattr(tool, "coroutine", None) or tool._arun)
         self._tool = tool.model_copy(update={"response_format": "content_and_artifact"})
         keep = _with_artifact if tool.response_format == "content" else lambda pair: pair
 
@@ -71,7 +73,7 @@ class Invoker:
         args = {self._aliases.get(name, name): arg for name, arg in copy.deepcopy(call["args"]).items()}
         call = self._inject({**call, "args": args, "type": "tool_call"}, runtime)
         if self._has_async:
-            return await self._tool.ainvoke(call, runtime.config)
+            return await apart_from_runs(self._tool.ainvoke(call, runtime.config), any_loop=self._any_loop)
         invoke: Callable[..., Any] = self._tool.invoke
         return await in_thread(invoke, call, runtime.config)
 

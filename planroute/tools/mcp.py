@@ -12,8 +12,9 @@ from langchain_core._api import suppress_langchain_beta_warning
 from langchain_core.tools import BaseTool
 from pydantic import ValidationError
 
+from planroute.runtime.loops import run_blocking
 from planroute.runtime.secrets import error_text
-from planroute.runtime.threads import in_thread, run_blocking
+from planroute.runtime.threads import in_thread
 from planroute.state.errors import SetupError, require
 
 _START_TIMEOUT_S = 120
@@ -33,10 +34,10 @@ class MCPTools:
 
     # A session works on one loop only. On the background loop it serves `invoke` and `ainvoke` alike.
     def __enter__(self) -> list[BaseTool]:
-        return run_blocking(self._open())
+        return run_blocking(self._open(), on="runs")
 
     def __exit__(self, *error: object) -> None:
-        run_blocking(self._sessions.aclose())
+        run_blocking(self._sessions.aclose(), on="runs")
 
     async def __aenter__(self) -> list[BaseTool]:
         return await in_thread(self.__enter__)
@@ -126,6 +127,7 @@ def _adapted(tool: Any, schema: dict[str, Any]) -> BaseTool:
             artifact = {"structured_content": artifact["structured_content"]["result"]}
         return content, artifact
 
+    vars(call_at_home)["suits_any_loop"] = True
     metadata = {**(tool.metadata or {}), "outputSchema": schema}
     adapted: BaseTool = tool.model_copy(update={"coroutine": call_at_home, "metadata": metadata})
     return adapted

@@ -9,7 +9,7 @@ from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import ToolCall
 from langchain_core.tools import BaseTool
 
-from planroute.runtime.threads import run_blocking
+from planroute.runtime.loops import run_blocking
 from planroute.state.errors import SetupError
 from planroute.study.benchmark import Task, Verdict, World
 from planroute.study.environments.own.definition import Definition

@@ -1,0 +1,101 @@
+"""The event loops behind `invoke`. Runs have one and async tools another, so a tool that blocks holds up no run."""
+
+import asyncio
+import contextlib
+import dis
+import os
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Coroutine
+from typing import Any, Literal, TypeVar
+
+from planroute.state.errors import SetupError
+
+T = TypeVar("T")
+Name = Literal["runs", "tools"]
+
+# By process, since a fork has none of its parent's threads.
+_loops: dict[tuple[int, Name], asyncio.AbstractEventLoop] = {}
+_spare: defaultdict[int, list[asyncio.AbstractEventLoop]] = defaultdict(list)
+_starting = threading.Lock()
+
+# What can be done to a loop's tasks, queues, events and locks without awaiting, and only from its own thread.
+_LOOP_CALLS = {"asyncio", "create_task", "ensure_future", "put_nowait", "set", "set_result", "release", "cancel"}
+
+
+def _loop(name: Name) -> asyncio.AbstractEventLoop:
+    # One loop for good, as clients and sessions hang when used from another.
+    with _starting:
+        if (key := (os.getpid(), name)) not in _loops:
+            _loops[key] = _started(name)
+        return _loops[key]
+
+
+def _started(name: str) -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=_serve, args=(loop,), name=f"planroute-{name}", daemon=True).start()
+    return loop
+
+
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        # A tool's sys.exit() goes to its own caller, and must not stop the loop for all others.
+        with contextlib.suppress(SystemExit, KeyboardInterrupt):
+            loop.run_forever()
+
+
+def _is_on(name: Name) -> bool:
+    try:
+        return asyncio.get_running_loop() is _loops.get((os.getpid(), name))
+    except RuntimeError:
+        return False
+
+
+def refuse_shared_loop() -> None:
+    """Whatever blocks one of the two loops may wait for work that needs it."""
+    if _is_on("runs") or _is_on("tools"):
+        raise SetupError("An async tool called an agent's invoke(), which would hang. Await ainvoke() there.")
+
+
+def run_blocking(work: Coroutine[Any, Any, T], on: Name = "tools") -> T:
+    """Run a coroutine from sync code, even where an event loop is running, as in a notebook."""
+    with contextlib.ExitStack() as unstarted:
+        unstarted.callback(work.close)
+        refuse_shared_loop()
+        unstarted.pop_all()
+    future = asyncio.run_coroutine_threadsafe(work, _loop(on))
+    try:
+        return future.result()
+    finally:
+        future.cancel()
+
+
+async def on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
+    if loop is asyncio.get_running_loop():
+        return await work
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, loop))
+
+
+async def apart_from_runs(work: Coroutine[Any, Any, T], *, any_loop: bool = False) -> T:
+    """Await the user's own async code. Under `ainvoke` it stays on the caller's loop, where its clients are."""
+    if not _is_on("runs"):
+        return await work
+    if not any_loop:
+        return await on_loop(_loop("tools"), work)
+    spare = _spare[os.getpid()]
+    loop = spare.pop() if spare else _started("tool")
+    try:
+        return await on_loop(loop, work)
+    finally:
+        # A call that has timed out may still block it.
+        loop.call_soon_threadsafe(spare.append, loop)
+
+
+def suits_any_loop(function: Callable[..., Any] | None) -> bool:
+    """Whether an async function says so, or awaits nothing. One that awaits may use a client that has a loop."""
+    if getattr(function, "suits_any_loop", False):
+        return True
+    code = getattr(function, "__code__", None)
+    if code is None or not asyncio.iscoroutinefunction(function) or _LOOP_CALLS & {*code.co_names}:
+        return False
+    return all(instruction.opname != "YIELD_VALUE" for instruction in dis.get_instructions(code))
