@@ -67,7 +67,7 @@ async def recorded_result(
 
 
 async def idempotency_key(turn: Turn, tool: Tool, request: Request) -> str:
-    """The same for every try of one change, in whatever plan or turn of its task. The next equal change gets another."""
+    """The same for every try of a change, in whatever plan or turn of its task. The next equal change gets another."""
     journal = turn.journal
     if first_try := journal.calls.get(request.place["key"]):
         return first_try.call["id"]
@@ -77,10 +77,9 @@ async def idempotency_key(turn: Turn, tool: Tool, request: Request) -> str:
         return key in journal.made or (key in log.writes and log.writes[key].record.outcome == "ok")
 
     # Kept, or the thousandth equal write would count up from one.
-    counts = turn.invocation.memo.setdefault((uuid.UUID, fingerprint), [0])
-    for counts[0] in itertools.count(counts[0]):
-        if not is_used(key := uuid.uuid5(uuid.UUID(log.task), f"{fingerprint} {counts[0]}").hex):
-            break
+    memo, counter = turn.invocation.memo, (uuid.UUID, fingerprint)
+    while is_used(key := uuid.uuid5(uuid.UUID(log.task), f"{fingerprint} {memo.setdefault(counter, 0)}").hex):
+        memo[counter] += 1
     return key
 
 

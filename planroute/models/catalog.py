@@ -93,10 +93,13 @@ class Catalog:
             *(each.description or "" for each in doc.examples if not each.snippet),
         ]
         # Where a docstring's type and its example disagree, the example is usually right.
-        result = [type_text(tool.result) if tool.result else not example and returns and returns.type_name, example]
+        result = [
+            type_text(tool.result) if tool.result else returns.type_name if returns and not example else "",
+            example,
+        ]
         parts = [
             f"{self._head(tool)}({', '.join(_described_parameters(tool, doc, said))})",
-            *([f"-> {', e.g. '.join(filter(None, result))}"] if any(result) else []),
+            *([f"-> {', e.g. '.join(each for each in result if each)}"] if any(result) else []),
             *([f"# {text}"] if (text := " ".join(" ".join(about).split())) else []),
         ]
         return " ".join(parts)

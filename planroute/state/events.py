@@ -336,6 +336,8 @@ class DecisionEvent(_Event):
     answer: Any
     by: NotRequired[Literal["planner"]]
     """By default, a person."""
+    id: NotRequired[str]
+    """Of the interrupt that it answers."""
 
 
 class ReviewEvent(_Event):
