@@ -29,7 +29,7 @@ def asked(terminal: Terminal, question: Question) -> Any:
                     terminal.tell(str(error), "red")
             case ["edit"]:
                 return {"decision": "edit", "args": _edited_args(terminal, question.ask["args"])}
-            case ["done"]:
+            case ["done"] if not question.is_repeat:
                 result = _line(terminal, "what it returned, as JSON (Enter if unknown)")
                 return {"decision": "done", **({"result": parsed(result)} if result else {})}
             case [decision]:

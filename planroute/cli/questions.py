@@ -41,6 +41,11 @@ class Question:
         """Whether --yes may answer it. It stands for no warning that the person has yet to read."""
         return "approve" in self.decisions and not self.ask.keys() & {"error", "reason"}
 
+    @property
+    def is_repeat(self) -> bool:
+        """Whether it is about a write that looks like an earlier one."""
+        return self.about == "in_doubt" and "earlier" in self.ask
+
     def lines(self) -> list[str]:
         """Nothing is cut short: a person approves what they have seen."""
         ask = self.ask
@@ -53,6 +58,9 @@ class Question:
             return [*refused, "This plan needs your approval:", *parts, *why]
         if self.about == "call":
             head = f"Step {ask['step']} needs your approval to call {ask['tool']}"
+        elif self.is_repeat:
+            head = f"Step {ask['step']} may repeat a write: {ask['cause']}. Decide whether to call {ask['tool']} again"
+            why = ["done skips it and uses the earlier result, retry makes it again, and fail ends the turn."]
         else:
             head = f"Step {ask['step']} is in doubt ({ask['cause']}). Find out whether {ask['tool']} took effect"
         args = [f"  {name} = {json.dumps(value, ensure_ascii=False)}" for name, value in ask["args"].items()]
@@ -63,7 +71,9 @@ class Question:
         command = f"  {resume} --question {shlex.quote(self.id)}"
         if self.about == "tool":
             return f"Answer with:\n{command} --answer VALUE"
-        if self.about == "in_doubt":
+        if self.is_repeat:
+            others = "--decision retry to make it again, or --decision fail"
+        elif self.about == "in_doubt":
             others = "--decision retry, or --decision fail. With done, --result JSON gives what the tool returned"
         else:
             others = f"--decision reject, or --decision edit {_EDIT[self.about]}"

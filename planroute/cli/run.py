@@ -15,7 +15,7 @@ from planroute.cli.store import Store, opened_store
 from planroute.cli.terminal import Terminal
 from planroute.graphs.compiled import PlanAgent
 from planroute.state.errors import SetupError
-from planroute.state.inputs import checked_input
+from planroute.state.inputs import RESUMABLE, checked_input
 
 
 def run(terminal: Terminal, db: str | None, thread: str | None, recipe: Recipe, given: dict[str, Any]) -> Exit:
@@ -41,7 +41,7 @@ def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Reci
         thread = thread or _unfinished(store, only=yes or bool(reply.fields))
         with store.running(thread):
             result = store.result(thread)
-            if result["status"] != "running":
+            if result["status"] not in ("running", *RESUMABLE):
                 raise SetupError(f"Run {thread} has ended as {result['status']}, so there is nothing to resume.")
             recipe = store.needed_recipe(thread)
             question = Question.of(result)
@@ -49,7 +49,7 @@ def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Reci
             with replace(changes, yes=recipe.yes).over(recipe).agent(store.saver) as (graph, _):
                 session = _session(terminal, store, graph, thread, yes=yes)
                 if question is None:
-                    result = session.advance(None, result)
+                    result = session.advance(None, result if result["status"] == "running" else None)
                 elif answers:
                     result = session.answer(result, question, answers[0])
                 return _finish(terminal, store, session.ask_all(result))

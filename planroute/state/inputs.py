@@ -10,6 +10,7 @@ from planroute.state.plan import MAX_PLAN_BYTES, MODES, Plan, known_zone
 from planroute.state.values import excerpt, to_json
 
 MAX_TASK_CHARS = 1_000_000
+RESUMABLE = ("failed", "exhausted")
 
 
 def checked_input(given: Any) -> Any:
@@ -45,7 +46,7 @@ def checked_input(given: Any) -> Any:
 
 def input_again(state: dict[str, Any]) -> dict[str, Any] | None:
     """The input of a thread's last turn, if that failed or ran out. Sent again, it takes over the turn's writes."""
-    if state.get("status") not in ("failed", "exhausted"):
+    if state.get("status") not in RESUMABLE:
         return None
     start = state["ledger"][0]
     asked = [message for message in state["messages"] if isinstance(message, HumanMessage)][-1:]
