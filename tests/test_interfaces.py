@@ -106,7 +106,7 @@ def test_events_are_streamed_as_they_happen(world, mode):
             if chunk["type"] == "call":
                 seen.set()
     assert all(event["value"] for event in streamed if event["type"] == "result")
-    assert sorted(map(id, streamed)) == sorted(map(id, chunk["ledger"]))
+    assert sorted(map(repr, streamed)) == sorted(map(repr, chunk["ledger"]))
     kinds = [event["type"] for event in streamed]
     assert kinds.index("dispatch") < kinds.index("plan") < kinds.index("step")
 

@@ -9,6 +9,8 @@ from typing import Any
 from planroute.executor.approval import Approval
 from planroute.executor.attempt import Attempt
 from planroute.models.account import change_in_words
+from planroute.models.masking import mask_in_arguments
+from planroute.models.results import shown_call
 from planroute.runtime.internals import await_parents
 from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.state import events as ev
@@ -99,7 +101,7 @@ class Gate:
             return f"{excerpt(request.tool, 64)} is not one of this step's tools, which are: {usable}"
         if found := self.tools[request.tool].misfits(request.args):
             return record_mismatches(turn, place, request.tool, "args", found)
-        return None
+        return mask_in_arguments(turn.journal, request.args, self.tools[request.tool].parameters)
 
     def _intent(self, turn: Turn, place: ev.Place, tool: Tool, request: Request) -> ev.CallEvent:
         # The key leaves out the retry: every try of a call has the same id.
@@ -116,7 +118,7 @@ class Gate:
         covered, objection = self.approval.covers(place["step"], tool, request.args), _objection(turn, tool, request)
         asks = answered or covered or objection
         if self.trial and (asks or tool.effect != "read" or self.approval.plans):
-            raise Held(call_text(tool.name, request.args))
+            raise Held(shown_call(turn.screened(call)))
         if objection and not turn.invocation.durable:
             raise Halt(
                 "needs_input",
@@ -152,7 +154,7 @@ class Gate:
                 result = _settled(turn, call, result)
             if result["outcome"] == "asked":
                 if self.trial:
-                    raise Held(call_text(call["tool"], call["args"]))
+                    raise Held(shown_call(turn.screened(call)))
                 answers.append(turn.answer(f"{key}?tool", "tool", result["value"]))
             elif result["outcome"] != "retry":
                 break

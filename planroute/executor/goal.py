@@ -13,6 +13,7 @@ from planroute.executor.spec import AgentSpec
 from planroute.models import servers
 from planroute.models.asking import Question
 from planroute.models.history import history
+from planroute.models.masking import masks_of
 from planroute.models.results import PREVIEW_CHARS, Line, fitted
 from planroute.models.thread import size_of
 from planroute.plans.contract import broken_expectations
@@ -70,7 +71,7 @@ class GoalLoop:
             ending = await self._act(here, reply)
             if isinstance(ending, Outcome):
                 break
-            messages += [reply, *ending]
+            messages += [reply, *map(masks_of(self.turn).message, ending)]
         else:
             ending = Outcome(error=f"the worker did not end within max_goal_rounds={rounds}")
         return replace(ending, changed="write" in self._effects, partial=self._partial)

@@ -7,6 +7,7 @@ the top, and the gate answers from the ledger for as long as the calls are the r
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from planroute.executor.calls import CallRunner
@@ -85,12 +86,17 @@ class Interpreter:
             self._sandbox.close()
             raise
 
-    def printed(self, agent: AgentSpec, ended: Ended) -> list[str]:
+    def printed(self, agent: AgentSpec, turn: Turn, ended: Ended) -> list[str]:
         """Without whole results, which a model is shown anyway, or must not be: an artifact."""
         outcomes = (each for listed in self.outcomes.values() for each in listed) if ended.printed else ()
         results = {str(decoded(each.value)) for each in outcomes if each.call}
-        texts = (said if isinstance(said, str) else agent.prompter.catalog.details(said) for _, said in ended.printed)
-        return [excerpt(text, agent.limits.max_result_bytes) for text in texts if text not in results]
+        shown = partial(agent.prompter.artifacts(turn).printed, self.compiled, self.variables)
+        texts = (
+            shown(step, said) if isinstance(said, str) else agent.prompter.catalog.details(said)
+            for step, said in ended.printed
+            if not (isinstance(said, str) and said in results)
+        )
+        return [excerpt(text, agent.limits.max_result_bytes) for text in texts]
 
     def has_unread_text(self, step: int) -> bool:
         return any(tested_by is None or tested_by > step for tested_by in self._unread)

@@ -91,7 +91,7 @@ class ProgramRunner:
             how=how,
             text=text,
             at_step=ended.step,
-            printed=self._interpreter.printed(self.agent, ended),
+            printed=self._interpreter.printed(self.agent, turn, ended),
             variables=self._changed_variables(ended),
         )
         if unread:

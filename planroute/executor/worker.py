@@ -55,7 +55,7 @@ class ProgramWorker(GoalLoop):
         self._effects.update("write" for listed in interpreter.outcomes.values() for each in listed if each.changed)
         lines = [
             *map(call_line, records),
-            *(Line("printed ", as_data(t)) for t in interpreter.printed(self.agent, ended)),
+            *(Line("printed ", as_data(t)) for t in interpreter.printed(self.agent, self.turn, ended)),
         ]
         if ended.how in _ENDINGS and not interpreter.has_unread_text(ended.step):
             ending = self._end({"outcome": _ENDINGS[ended.how], "result": decoded(ended.text)})
@@ -63,7 +63,7 @@ class ProgramWorker(GoalLoop):
                 return ending
             lines.append(Line(ending))
         elif ended.how in ("error", "assert"):
-            lines.append(Line(f"the program stopped: {ended.text}"))
+            lines.append(Line(f"the program stopped: {self.agent.prompter.artifacts(self.turn).hide(ended.text)}"))
         texts, is_cut = fitted(self.turn, lines, self._room // 2)
         self._partial |= is_cut
         return [ToolMessage("\n".join(texts) or "It made no call.", tool_call_id=call["id"] or "", name=RUN_PLAN)]

@@ -19,6 +19,7 @@ from planroute.models.prompter import Prompter
 from planroute.models.prompting import templates
 from planroute.models.response import ResponseFormat
 from planroute.runtime.middleware import check_middleware
+from planroute.runtime.secrets import remember_keys
 from planroute.state.errors import SetupError
 from planroute.state.graph import TypedValue
 from planroute.state.limits import Limits
@@ -85,6 +86,8 @@ def create_plan_agent(
         middleware=middleware,
         seed=method.seed,
     )
+    for each in (by_role.default, *by_role.by_role.values()):
+        remember_keys(each)
     agent = AgentSpec(
         models=by_role,
         prompter=Prompter(by_role, toolbox, limits.max_prompt_tokens, examples),

@@ -73,6 +73,7 @@ async def _enter(agent: AgentSpec, config: RunnableConfig, *, has_ledger: bool) 
     here = (graph_namespace(config), config["metadata"]["langgraph_step"])
     invocation.first_step = invocation.first_step or here
     turn = Turn(invocation, config, agent.limits, resumed=has_ledger and here == invocation.first_step)
+    turn.screen = agent.prompter.screen
     if invocation.namespace in (None, here[0]):
         catch_up(invocation, config, has_ledger=has_ledger)
     elif own := read_channel(config, "ledger"):

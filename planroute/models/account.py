@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from planroute.models.results import call_line
+from planroute.models.results import call_line, shown_call
 from planroute.state.changes import failed_changes, unhandled_failures
 from planroute.state.journal import Journal
 from planroute.state.plan import Statement
 from planroute.state.scope import CallRecord, StepRecord
-from planroute.state.values import as_text, call_text, excerpt
+from planroute.state.values import as_text, excerpt
 
 NOTE = "Note: "
 NO_REPLY = "I have finished, but could not write a reply."
@@ -91,7 +91,7 @@ def departures(journal: Journal) -> list[str]:
     notes += [f"{_call(record)}." for record in failed_changes(journal)]
     real_plans = {record.place["plan"] for record in journal.real_steps}
     reused = (event for event in journal.events if event["type"] == "reuse" and event["plan"] in real_plans)
-    notes += [f"{call_text(e['tool'], e['args'])} had been made already, and was not made again." for e in reused]
+    notes += [f"{shown_call(e)} had been made already, and was not made again." for e in reused]
     dropped = (record for scope in journal.scopes.values() for record in scope.dropped)
     notes += [f"{_title(r)} {'failed' if r.end else 'was dropped from the plan'}." for r in dropped]
     return list(dict.fromkeys(notes))
@@ -106,7 +106,7 @@ def _step_notes(record: StepRecord) -> Iterator[str]:
     elif record.end.get("unchanged"):
         yield f"{_title(record)} changed nothing."
     for call in (each.call for each in record.calls if "declared" in each.call):
-        yield f"A person changed a call to {call_text(call['tool'], call['args'])}."
+        yield f"A person changed a call to {shown_call(call)}."
 
 
 def account(journal: Journal, error: str | None = None) -> str:

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from planroute.models.masking import masks_of, secret_paths
-from planroute.plans.names import identifiers
+from planroute.plans.names import functions, identifiers
+from planroute.plans.program.compiler import Compiled
 from planroute.plans.program.flow import Flow
 from planroute.plans.references import references
 from planroute.runtime.secrets import MASK, REDACTED, without
@@ -57,8 +58,8 @@ class Artifacts:
             self._values.update(leaf for leaf in _leaves(self._unopened.pop()) if len(leaf) >= _SHORTEST)
         return without(text, self._values, keep=self._is_public)
 
-    def printed(self, source: str, variables: Mapping[str, Variable], statement: str, text: str) -> str:
-        if self.exist and self._flow(source, variables).prints(statement):
+    def printed(self, program: Compiled, variables: Mapping[str, Variable], step: int, text: str) -> str:
+        if self.exist and self._flow(program.source, variables).prints(program.steps[step][0]):
             return NOT_PRINTED
         return self.hide(text)
 
@@ -79,7 +80,7 @@ class Artifacts:
         match event["type"]:
             case "result" if "value" in event and "shown" not in event:
                 # A tool that only repeats what it was given has not made it its own content.
-                call = self._journal.calls[event["key"]].call
+                call: Any = self._journal.calls[event["key"]].call
                 given = (as_text(call["args"][name]) for name in call.get("hidden", ()))
                 if echoes := [text for text in given if len(text) >= _SHORTEST_ECHO]:
                     _show(event, without(as_text(event["value"]), echoes, keep=self._is_public))
@@ -94,13 +95,13 @@ class Artifacts:
             case "stop" if flow := self._flow_at(event):
                 for name in flow.names & event["variables"].keys():
                     if event["variables"][name]:
-                        event["variables"][name] = Variable(**event["variables"][name], hidden=True)
+                        event["variables"][name] = {**event["variables"][name], "hidden": True}
 
     def _quotes_one(self, mismatch: Any) -> bool:
         if mismatch["of"] == "result":
             return mismatch["tool"] in self._sources
         if flow := self._flow_at(mismatch):
-            return bool(flow.arguments(identifiers(self._tools).get(mismatch["tool"], "")))
+            return bool(flow.arguments(functions(self._tools).get(mismatch["tool"], "")))
         step = self._journal.step(step_key(mismatch))[1].step
         return self._refers(mismatch, step.model_dump())
 
@@ -108,7 +109,7 @@ class Artifacts:
         if flow := self._flow_at(call):
             parameters = identifiers(self._tools[call["tool"]].parameters["properties"])
             position = [*parameters].index(name) if name in parameters else None
-            derived = flow.arguments(identifiers(self._tools)[call["tool"]])
+            derived = flow.arguments(functions(self._tools)[call["tool"]])
             return bool(derived & {None, name, parameters.get(name), position}) or self._holds_one(call["args"][name])
         if not (owner := self._journal.owner_of(call)):
             return False
@@ -139,17 +140,17 @@ class Artifacts:
             return None
 
     def _flow(self, source: str, variables: Mapping[str, Variable]) -> Flow:
-        functions = identifiers(self._tools)
+        names = functions(self._tools)
         sources = frozenset(
-            [*(functions.get(tool, tool) for tool in self._sources), *(n for n, v in variables.items() if v.get("hidden"))]
+            [*(names.get(tool, tool) for tool in self._sources), *(n for n, v in variables.items() if v.get("hidden"))]
         )
         if (key := (source, sources)) not in self._flows:
-            self._flows[key] = Flow(source, sources, {*functions.values()})
+            self._flows[key] = Flow(source, sources, {*names.values()})
         return self._flows[key]
 
     def _is_public(self, value: str) -> bool:
         """Whether a model has it from elsewhere: the conversation, the inputs, or the content of a result."""
-        texts = [*(message.text for message in self._invocation.messages if message.type != "ai")]
+        texts = [str(message.text) for message in self._invocation.messages if message.type != "ai"]
         texts.append(as_text(self._journal.turn["inputs"]))
         for record in self._journal.calls.values():
             if record.result and "value" in record.result:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from planroute.models.results import Line, as_data, call_line
+from planroute.models.results import Line, as_data, call_line, shown_call
 from planroute.state.plan import Statement
 from planroute.state.scope import StepRecord
 from planroute.state.values import call_text, excerpt
@@ -20,7 +20,7 @@ def _lines(record: StepRecord) -> Iterator[Line]:
             yield step_line(record, f"{name}: {excerpt(step.code)}")
     elif step.tool and not step.for_each:
         call = record.calls[-1].call if record.calls else None
-        made = call_text(call["tool"], call["args"]) if call else call_text(step.tool, step.args)
+        made = shown_call(call) if call else call_text(step.tool, step.args)
         instead = f" (in place of {step.tool}, which failed)" if call and call["tool"] != step.tool else ""
         reused = " had been made already, and" if record.status == "done" and not call else ""
         yield step_line(record, f"{name}: {made}{instead}{reused}")

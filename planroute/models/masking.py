@@ -32,7 +32,8 @@ class Masks:
     def known(self, until: int | None = None) -> set[str]:
         events = self._journal.events
         for index in range(self._read, len(events)):
-            self._found = dict.fromkeys(new, index) | self._found if (new := {*secrets_in(events[index])}) else self._found
+            for value in secrets_in(events[index]):
+                self._found.setdefault(value, index)
         self._read = len(events)
         return {*self._given, *(value for value, index in self._found.items() if until is None or index < until)}
 
@@ -110,5 +111,7 @@ def _copies_redaction(journal: Journal, text: str) -> bool:
     """To pass on a whole error, to a log say, is fine."""
     if REDACTED not in text:
         return False
-    errors = [error for each in journal.calls.values() if each.result and REDACTED in (error := each.result.get("error", ""))]
+    errors = [
+        error for each in journal.calls.values() if each.result and REDACTED in (error := each.result.get("error", ""))
+    ]
     return bool(errors) and not any(as_text([error])[2:-2] in text or error in text for error in errors)

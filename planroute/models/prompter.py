@@ -10,13 +10,16 @@ from typing import Any
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from planroute.models import transcript
+from planroute.models.artifacts import Artifacts
 from planroute.models.asking import Models, Role
 from planroute.models.catalog import Catalog
 from planroute.models.clock import stated_time
 from planroute.models.history import history
+from planroute.models.masking import masks_of
 from planroute.models.prompting import render
 from planroute.models.results import Line, as_data, block, call_line, fitted, without_tags
 from planroute.models.thread import Entry, Thread, TurnRecord, as_messages, joined, size_of, task_index
+from planroute.runtime.secrets import each_text
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Turn
 from planroute.state.events import MessageEvent
@@ -58,6 +61,16 @@ class Prompter:
         known: Thread = memo[key]
         return known
 
+    def artifacts(self, turn: Turn) -> Artifacts:
+        if Artifacts not in (memo := turn.invocation.memo):
+            memo[Artifacts] = Artifacts(turn, self.tools, self.thread(turn).variables)
+        known: Artifacts = memo[Artifacts]
+        return known
+
+    def screen(self, turn: Turn, event: Any) -> None:
+        if event["type"] != "turn":
+            self.artifacts(turn).screen(turn, event)
+
     def stated_time(self, messages: Sequence[BaseMessage], timezone: str) -> datetime | None:
         texts = (m.text for m in (self.models.system, *reversed(messages)) if isinstance(m, SystemMessage))
         return stated_time("\n".join(texts), timezone)
@@ -82,7 +95,8 @@ class Prompter:
     def transcript(self, turn: Turn, role: Role, instruction: str = "", *, record: bool = True) -> list[BaseMessage]:
         """The thread, this turn so far, and the instruction. With `record` it stays for every later request."""
         turn.pause_if_uncommitted()
-        thread = self.thread(turn)
+        # It may quote the reply that a plan has written.
+        thread, instruction = self.thread(turn), self.artifacts(turn).hide(instruction)
         head = [*self._system(thread, small=self.models.needs_grammar(role)), *thread.earlier(), *self._task(turn)]
         entries = transcript.entries(turn, self.room - size_of(head), instruction)
         if record and instruction:
@@ -98,7 +112,7 @@ class Prompter:
 
     def record_of(self, turn: Turn, reply: str) -> TurnRecord:
         """What later turns keep of this one."""
-        journal, thread = turn.journal, self.thread(turn)
+        journal, thread, masks = turn.journal, self.thread(turn), masks_of(turn)
         entries: list[Entry] = transcript.entries(turn, self.room - size_of(thread.earlier()))
         record = TurnRecord(
             task=None if thread.task is None else thread.messages[thread.task].id,
@@ -106,10 +120,14 @@ class Prompter:
             entries=list(map(list, entries)),
             holds_reply=bool(entries) and entries[-1][0] == "planner" and reply in entries[-1][1],
             variables=journal.variables,
-            changes=[excerpt(call_line(change).text(), 300) for change in journal.changes],
+            changes=[masks.for_prompt(excerpt(call_line(change).text(), 300)) for change in journal.changes],
         )
         if journal.summary:
             record["summary"] = journal.summary
+        if secrets := masks.held_by(journal.variables):
+            record["secrets"] = secrets
+        if (shown := self.artifacts(turn).hide(reply)) != reply:
+            record["reply"] = shown
         return record
 
     def prompt(
@@ -117,6 +135,8 @@ class Prompter:
     ) -> list[BaseMessage]:
         """For a role that writes no programs. What roles share comes first, where a server's prefix cache finds it."""
         journal, thread = turn.journal, self.thread(turn)
+        if "goal" in values:
+            values["goal"] = each_text(values["goal"], self.artifacts(turn).hide)
         system = render(
             "system", instructions=thread.instructions, tools=[self.tools[name].signature for name in tools]
         )
@@ -126,7 +146,7 @@ class Prompter:
             inputs=self._inputs(turn),
             unfinished=self._unfinished(turn),
             attempts=[(each.error, self.shown(turn, history(each.steps))) for each in journal.attempts if attempts],
-            **values,
+            **each_text(values, masks_of(turn).for_prompt),
         )
         blocks = "" if thread.task is None else thread.messages[thread.task].content
         attachments = (
@@ -136,7 +156,7 @@ class Prompter:
         return joined([SystemMessage(system), *thread.earlier(plans=False), HumanMessage(content)])
 
     def shown(self, turn: Turn, lines: Sequence[Line]) -> list[str]:
-        return fitted(turn, lines, self.room // 3)[0]
+        return list(map(masks_of(turn).for_prompt, fitted(turn, lines, self.room // 3)[0]))
 
     def _system(self, thread: Thread, *, small: bool) -> list[BaseMessage]:
         if not small:
@@ -162,7 +182,8 @@ class Prompter:
 
     def _inputs(self, turn: Turn) -> str:
         inputs = turn.journal.turn["inputs"]
-        return fitted(turn, [Line("", as_data(inputs), "inputs")], self.room // 8)[0][0] if inputs else ""
+        shown = fitted(turn, [Line("", as_data(inputs), "inputs")], self.room // 8)[0][0] if inputs else ""
+        return masks_of(turn).for_prompt(shown)
 
     def _unfinished(self, turn: Turn) -> list[str]:
         return self.shown(turn, list(map(call_line, turn.journal.inherited_changes)))

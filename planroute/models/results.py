@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from planroute.runtime.secrets import MASK
 from planroute.runtime.turn import Turn
 from planroute.state.events import CutEvent
 from planroute.state.scope import CallRecord
@@ -54,9 +55,15 @@ def without_tags(text: str) -> str:
     return re.sub(f"<(?=/?{TAG})", "&lt;", text)
 
 
+def shown_call(call: Mapping[str, Any]) -> str:
+    """A call without its secrets, and without what it took from an artifact."""
+    hidden = {*call.get("hidden", ()), *(path[0] for path in call.get("secrets", ()) if len(path) == 1)}
+    return call_text(call["tool"], {name: MASK if name in hidden else arg for name, arg in call["args"].items()})
+
+
 def call_line(record: CallRecord, label: str = "") -> Line:
     call, result = record.call, record.result
-    made = label + call_text(call["tool"], call["args"])
+    made = label + shown_call(call)
     if "declared" in call:
         made += " (as a person edited it)"
     if result is None or record.unsure:

@@ -12,6 +12,7 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, System
 from typing_extensions import TypedDict
 
 from planroute.models.results import Line, as_data, block, without_tags
+from planroute.runtime.secrets import masked
 from planroute.state.events import SummaryEvent, Variable
 from planroute.state.values import call_text, shape_of
 from planroute.state.variables import json_of
@@ -33,6 +34,10 @@ class TurnRecord(TypedDict):
     variables: dict[str, Variable]
     changes: list[str]
     summary: NotRequired[SummaryEvent]
+    secrets: NotRequired[list[str]]
+    """Those that the variables hold."""
+    reply: NotRequired[str]
+    """The reply as models see it, if it quotes an artifact."""
 
 
 def record_of(message: BaseMessage) -> TurnRecord | None:
@@ -107,19 +112,19 @@ class Thread:
             yield HumanMessage(without_tags(message.text) if isinstance(message.content, str) else message.content)
         elif isinstance(message, ToolMessage):
             line = Line(f"{message.name or 'the call'} -> ", as_data(message.text))
-            yield HumanMessage(block([line.text()]))
+            yield HumanMessage(masked(block([line.text()])))
         elif isinstance(message, AIMessage):
             if record:
                 entries = [("user", record["context"])] if record["task"] is None and record["context"] else []
                 yield from as_messages(entry for entry in (*entries, *record["entries"]) if plans or entry[0] == "user")
             if found := message.response_metadata.get(FOUND):
-                yield HumanMessage(block(Line(line).text() for line in found))
+                yield HumanMessage(masked(block(Line(line).text() for line in found)))
             if message.text and not (plans and record and record["holds_reply"]):
-                yield AIMessage(message.text)
+                yield AIMessage(record.get("reply", message.text) if record else message.text)
             if calls := [
                 Line(f"called {call_text(c['name'], c['args'], self.room)}").text() for c in message.tool_calls
             ]:
-                yield HumanMessage(block(calls))
+                yield HumanMessage(masked(block(calls)))
 
     def _opening(self) -> list[BaseMessage]:
         """The summary, and what it must not lose: the changes, and the variables with their shapes and ages."""
@@ -130,8 +135,9 @@ class Thread:
         set_in = {
             name: (number, each) for number, record in enumerate(old, 1) for name, each in record["variables"].items()
         }
+        secrets = [value for record in old for value in record.get("secrets", ())]
         variables = [
-            f"turn {number}: {name} is {shape_of(json_of(each))}"
+            f"turn {number}: {name} is {_shape(each, secrets)}"
             for name, (number, each) in sorted(set_in.items(), key=lambda pair: pair[1][0])
             if each
         ]
@@ -142,6 +148,10 @@ class Thread:
             *(["The variables set in them:", _newest(variables, self.room // 16)] if variables else []),
         ]
         return [HumanMessage("\n".join(parts))]
+
+
+def _shape(variable: Variable, secrets: list[str]) -> str:
+    return "from an artifact" if variable.get("hidden") else masked(shape_of(json_of(variable)), secrets)
 
 
 def _newest(lines: list[str], room: int) -> str:

@@ -4,35 +4,37 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from planroute.models.history import step_line
-from planroute.models.results import PREVIEW_CHARS, Line, as_data, block, call_line, share_of
+from planroute.models.masking import Masks, masks_of
+from planroute.models.results import PREVIEW_CHARS, Line, as_data, block, call_line, share_of, shown_call
 from planroute.models.thread import Entry
 from planroute.runtime.turn import Turn
 from planroute.state import events as ev
 from planroute.state.journal import Journal
 from planroute.state.plan import Statement
-from planroute.state.values import call_text, excerpt
+from planroute.state.values import excerpt
 
 _SOURCES = {"caller": "the caller's plan", "person": "the plan as a person edited it", "model": "the chosen plan"}
 
 
 def entries(turn: Turn, room: int, instruction: str = "") -> list[Entry]:
     """The messages so far, in about `room` characters. The last has the new results, and the instruction."""
-    said, unseen = _folded(turn.journal)
+    masks = masks_of(turn)
+    said, unseen = _folded(turn.journal, masks)
     _cut(turn, unseen, max(room - sum(len(text) for _, text in said), 0) // 2)
-    last = _report(turn.journal, unseen, instruction)
+    last = masks.for_prompt(_report(turn.journal, unseen, instruction))
     return [*said, ("user", last)] if last else said
 
 
-def _folded(journal: Journal) -> tuple[list[Entry], list[Line]]:
+def _folded(journal: Journal, masks: Masks) -> tuple[list[Entry], list[Line]]:
     said: list[Entry] = []
     unseen: list[Line] = []
     rivals: dict[int, list[Line]] = defaultdict(list)
     winner = None
-    for event in journal.events:
+    for index, event in enumerate(journal.events):
         if event["type"] == "message" and event["kind"] == "planner":
             said.append(("planner", event["text"]))
         elif event["type"] == "message" and event["kind"] == "instruction":
-            said.append(("user", _report(journal, unseen, event["text"])))
+            said.append(("user", masks.for_prompt(_report(journal, unseen, event["text"]), index)))
             unseen = []
         elif event["type"] == "winner":
             unseen += rivals[winner := event["candidate"]]
@@ -56,7 +58,7 @@ def _lines(journal: Journal, event: ev.Event) -> Iterator[Line]:
                 is_named = owner and not isinstance(owner[1].step, Statement)
                 yield call_line(record, f"{event['step']}: " if is_named else "")
         case "reuse":
-            head = f"{call_text(event['tool'], event['args'])} had been made already, and was not made again -> "
+            head = f"{shown_call(event)} had been made already, and was not made again -> "
             yield Line(head, as_data(event.get("shown", event["value"])), event["key"])
         case "step":
             ended = journal.step(event["key"])[1]

@@ -6,6 +6,7 @@ from langchain_core.messages import AIMessage
 
 from planroute.audit.report import turn_report
 from planroute.executor.spec import AgentSpec
+from planroute.models.masking import masks_of
 from planroute.models.results import call_line
 from planroute.models.thread import RECORD
 from planroute.planner.replies import completed_reply, structured_reply, unfinished_reply
@@ -36,6 +37,7 @@ async def finish(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     if next_mode(agent, journal):
         return {"dispatches": [dispatch_entry(journal, status, error)]}
     reply = reply or AIMessage(unfinished_reply(agent, turn))
+    reply.content = masks_of(turn).for_reply(reply.text)
     reply.response_metadata[RECORD] = agent.prompter.record_of(turn, reply.text)
     return {
         **update,

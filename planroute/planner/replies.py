@@ -13,6 +13,7 @@ from planroute.models import servers
 from planroute.models.account import account, caveats, departures, in_words
 from planroute.models.asking import Question, Role
 from planroute.models.history import history
+from planroute.models.masking import exceptions_in
 from planroute.models.prompting import render
 from planroute.models.response import ResponseFormat
 from planroute.planner.reading import read_message
@@ -80,8 +81,10 @@ async def written_reply(
 ) -> AIMessage | None:
     """None if the work is done and no reply can be had. To call that failed would invite the caller to do it again."""
     prompt, small = _prompt(agent, turn, role, steps, structured=False), agent.models.needs_grammar(role)
+    # Tokens that have been streamed cannot be masked.
+    stream = stream and not small and not any(exceptions_in(turn.journal))
     try:
-        reply = await agent.models.say(turn, Question(role, prompt, stream=stream and not small, in_transcript=True))
+        reply = await agent.models.say(turn, Question(role, prompt, stream=stream, in_transcript=True))
     except Halt:
         if not steps:
             raise

@@ -76,7 +76,8 @@ def answers_in(given: Any, config: RunnableConfig) -> dict[str | None, Any]:
     if not isinstance(given, Command) or given.resume is None:
         return dict(config["configurable"].get(keys.CONFIG_KEY_RESUME_MAP) or {})
     by_id = isinstance(given.resume, dict) and given.resume and all(map(is_xxh3_128_hexdigest, given.resume))
-    return dict(given.resume) if by_id else {None: given.resume}
+    answers: Any = given.resume if by_id else {None: given.resume}
+    return dict(answers)
 
 
 def question_id(config: RunnableConfig) -> str:

@@ -109,6 +109,10 @@ def each_text(value: Any, change: Callable[[str], str]) -> Any:
     return value
 
 
+def masked(text: str, known: Iterable[str] = ()) -> str:
+    return without(text, {*known, *process_secrets(), *detected(text)})
+
+
 def redacted(text: str, known: Iterable[str] = ()) -> str:
     given = (value for value in known if len(value) >= _SHORTEST_SETTING)
     start = excerpt(text, _MOST_SEARCHED)

@@ -103,6 +103,8 @@ class Turn:
     """What this node has recorded."""
     unsaved: bool = False
     """Whether it has made a change whose result no checkpoint holds."""
+    screen: Callable[["Turn", Any], None] | None = None
+    """Gets each event before it is recorded, to mark or take out what no model may see."""
 
     @property
     def journal(self) -> Journal:
@@ -114,9 +116,14 @@ class Turn:
         self.invocation.slots = self.invocation.slots or asyncio.Semaphore(self.limits.max_concurrency)
         return self.invocation.slots
 
+    def screened(self, event: E) -> E:
+        if self.screen:
+            self.screen(self, event)
+        return event
+
     def record(self, event: E) -> E:
         event["at"] = round(time(), 4)
-        self.invocation.add([event])
+        self.invocation.add([self.screened(event)])
         self.events.append(event)
         if self.invocation.emit:
             self.invocation.reader.sent(event)

@@ -165,6 +165,8 @@ class Variable(TypedDict, total=False):
     """The value with tags for what JSON lacks, such as sets and dates."""
     call: str
     """The key of the call whose result it holds."""
+    hidden: bool
+    """It derives from a tool's artifact."""
 
 
 class StopEvent(_Event):
@@ -223,6 +225,10 @@ class CallEvent(_Placed):
     declared: NotRequired[dict[str, Any]]
     """The arguments before a person edited them."""
     fork: NotRequired[bool]
+    hidden: NotRequired[list[str]]
+    """The arguments that derive from a tool's artifact."""
+    secrets: NotRequired[list[list[str | int]]]
+    """The path to each SecretStr in the arguments."""
     typed: NotRequired[bool]
     """The tool or the plan declares the result's schema."""
 
@@ -263,6 +269,8 @@ class ReuseEvent(_Placed):
     args: dict[str, Any]
     edition: int
     fingerprint: str
+    hidden: NotRequired[list[str]]
+    secrets: NotRequired[list[list[str | int]]]
     value: Any
     shown: NotRequired[str]
 

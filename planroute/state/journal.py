@@ -280,7 +280,8 @@ class Journal:
         if "call" not in variable:
             return variable
         result = self.calls[variable["call"]].result
-        return ev.Variable(value=decoded(result.get("value") if result else None))
+        resolved = ev.Variable(value=decoded(result.get("value") if result else None))
+        return {**resolved, "hidden": True} if result and "shown" in result else resolved
 
 
 def _results(records: Iterable[StepRecord]) -> dict[str, Any]:

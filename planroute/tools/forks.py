@@ -49,4 +49,6 @@ async def forked_tools(environment: Environment, timeout_s: float) -> AsyncItera
         else:
             life.cancel()
             # The candidate's work stands.
-            _log.warning("A copy of the environment is not closed after %g s. The run goes on.", timeout_s)
+            _log.warning(
+                "The environment's %s() takes over %g s. The run goes on.", "fork" if is_late else "close", timeout_s
+            )

@@ -6,6 +6,7 @@ from typing import Any
 from planroute.audit.formats.ledger import from_ledger
 from planroute.audit.formats.messages import from_messages, is_message
 from planroute.audit.formats.plain import from_plain
+from planroute.audit.masking import masked_trace
 from planroute.audit.trace import Trace, TraceError
 
 FORMATS = (
@@ -23,11 +24,11 @@ def as_trace(value: Any) -> Trace:
         if "ledger" in value:
             return from_ledger(value["ledger"])
         if "plan" in value and "actions" in value:
-            return from_plain(value)
+            return masked_trace(from_plain(value))
         if isinstance(value.get("messages"), list):
-            return from_messages(value["messages"])
+            return masked_trace(from_messages(value["messages"]))
     elif is_one_trace(value):
-        return from_ledger(value) if _opens_ledger(value[0]) else from_messages(value)
+        return from_ledger(value) if _opens_ledger(value[0]) else masked_trace(from_messages(value))
     raise TraceError(f"This is no trace in a known format. {FORMATS}")
 
 

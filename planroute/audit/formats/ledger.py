@@ -11,6 +11,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from planroute.audit.formats.evidence import EvidenceBuilder
 from planroute.audit.formats.outline import declared_step, outline_of
 from planroute.audit.formats.sizes import MAX_DEPTH
+from planroute.audit.masking import masked_events
 from planroute.audit.trace import Action, Step, Trace, TraceError
 from planroute.plans.references import references
 from planroute.state import events as ev
@@ -40,7 +41,7 @@ def from_ledger(events: Any) -> Trace:
     try:
         Journal(_events().validate_python(events[:1]))  # A newer version is named before its events confuse us.
         _events().validate_python(events, strict=True)
-        journal = Journal(events)
+        journal = Journal(masked_events(events))
         if any(event["scope"].count("/") >= MAX_DEPTH for event in journal.events if event["type"] == "plan"):
             raise TraceError(f"The plan is nested more than {MAX_DEPTH} levels deep.")
     except ValidationError as error:
