@@ -153,8 +153,8 @@ class Interpreter:
             turn.exhausted("max_seconds", "the program")
         await asyncio.sleep(seconds)
 
-    async def _call(self, host: Host, number: int, path: str, *arguments: Any) -> tuple[str | None, Any]:
-        """The error, if there is one, and the value."""
+    async def _call(self, host: Host, number: int, path: str, batch: int, *arguments: Any) -> tuple[str | None, Any]:
+        """The error, if there is one, and the value. A call that opens a batch brings the number of calls in it."""
         index, _, inner = path.partition("@")
         place, turn = within(host.place_of(int(index)), f"@{inner}"), host.turn
         # A call that the gate refuses costs no budget, and a loop may catch the refusal for ever.
@@ -166,6 +166,7 @@ class Interpreter:
             self._made += 1
             return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None
         self._replaying = place["key"] in turn.journal.calls and place["key"] not in turn.invocation.stored_intents
+        turn.check_batch(batch, place)
         view = host.view() if step.goal else View([], [])
         outcome = await CallRunner(host.agent, turn, host.gate, step, host.clock, host.generation, view, []).run(place)
         self._made += 1

@@ -30,7 +30,7 @@ from planroute.runtime.loops import refuse_shared_loop
 from planroute.runtime.streams import Reader, detached, driven
 from planroute.runtime.turn import INVOCATION, Invocation
 from planroute.state.errors import SetupError
-from planroute.state.inputs import checked_input
+from planroute.state.inputs import checked_input, input_again
 
 # What `batch`, a pipe or a tool puts into a config that had no limit.
 _LANGCHAIN_RECURSION_LIMIT = 25
@@ -93,8 +93,8 @@ class PlanAgent(_Compiled):
         with ExitStack() as held:
             held.enter_context(claim.held() if claim else nullcontext())
             held.enter_context(invocation.resources)
-            if address := self._address_if_answered(run, invocation):
-                _check_answers(self.get_state(address), run, invocation)
+            if address := self._address_if_resumed(run, invocation):
+                run["input"] = _resumed(self.get_state(address), run, invocation)
             with closing(driven(self._stream(_after_waiting(run, invocation)), invocation.reader, held)) as chunks:
                 for chunk in chunks:
                     if claim and invocation.paused:
@@ -108,14 +108,11 @@ class PlanAgent(_Compiled):
         run = self._prepare(run, itself, sync=False)
         invocation: Invocation = run["config"]["configurable"][INVOCATION]
         claim, invocation.reader.outer = invocation.claim, outer_reader
-        async with (
-            claim.aheld() if claim else nullcontext(),
-            AsyncExitStack() as stack,
-            aclosing(self._astream(_after_waiting(run, invocation))) as chunks,
-        ):
+        async with claim.aheld() if claim else nullcontext(), AsyncExitStack() as stack:
             stack.enter_context(invocation.resources)
-            if address := self._address_if_answered(run, invocation):
-                _check_answers(await self.aget_state(address), run, invocation)
+            if address := self._address_if_resumed(run, invocation):
+                run["input"] = _resumed(await self.aget_state(address), run, invocation)
+            chunks = await stack.enter_async_context(aclosing(self._astream(_after_waiting(run, invocation))))
             async for chunk in chunks:
                 if claim and invocation.paused:
                     await claim.arelease()
@@ -123,10 +120,12 @@ class PlanAgent(_Compiled):
                     yield detached(chunk) if is_read else chunk
         _refuse_if_overtaken(invocation)
 
-    def _address_if_answered(self, run: dict[str, Any], invocation: Invocation) -> RunnableConfig | None:
-        """Where the state is that a run's answers have to fit. The node that asks checks one for a given checkpoint."""
+    def _address_if_resumed(self, run: dict[str, Any], invocation: Invocation) -> RunnableConfig | None:
+        """Where the state is that a run goes on from. The node that asks checks an answer for a given checkpoint."""
         config, claim = invocation.config, invocation.claim
-        if not claim or not answers_in(run["input"], config) or config["configurable"].get("checkpoint_id"):
+        if not claim or config["configurable"].get("checkpoint_id"):
+            return None
+        if not answers_in(run["input"], config) and (run["input"] is not None or claim.nested or claim.waited):
             return None
         return state_address(config, claim.namespace, checkpointer_of(config, self.checkpointer))
 
@@ -191,10 +190,13 @@ async def _events_for(reader: Reader, events: Any) -> AsyncIterator[Any]:
             reader.is_busy = False
 
 
-def _check_answers(state: StateSnapshot, run: dict[str, Any], invocation: Invocation) -> None:
+def _resumed(state: StateSnapshot, run: dict[str, Any], invocation: Invocation) -> Any:
+    """The input for a run that brings an answer, or nothing."""
     assert invocation.claim
-    answers = answers_in(run["input"], invocation.config)
+    if not (answers := answers_in(run["input"], invocation.config)):
+        return None if state.next else input_again(state.values)
     refuse_second_answer(state, answers, waited=invocation.claim.waited, nested=invocation.claim.nested)
+    return run["input"]
 
 
 def _after_waiting(run: dict[str, Any], invocation: Invocation) -> dict[str, Any]:

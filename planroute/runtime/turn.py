@@ -180,6 +180,12 @@ class Turn:
             if spent.input_tokens + spent.output_tokens >= limits.max_tokens:
                 self.exhausted("max_tokens", where)
 
+    def check_batch(self, calls: int, first: ev.Place) -> None:
+        """Halt before a batch of changes that could be made only in part."""
+        left, key = self.limits.max_tool_calls - self.journal.spent.tool_calls, first["key"]
+        if calls > max(left, 1) and key not in self.journal.calls and not self.journal.find("reuse", key):
+            self.exhausted("max_tool_calls", f"step {first['step']} was not begun, since it needs {calls:,} calls")
+
     def check_replans(self, where: str) -> None:
         if self.journal.spent.replans >= self.limits.max_replans:
             self.exhausted("max_replans", where)

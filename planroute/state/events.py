@@ -224,6 +224,8 @@ class CallEvent(_Placed):
     """On a write: the fingerprints by which a later plan's equal write is known."""
     declared: NotRequired[dict[str, Any]]
     """The arguments before a person edited them."""
+    turn: NotRequired[str]
+    """The id of the unfinished turn that began it."""
     fork: NotRequired[bool]
     hidden: NotRequired[list[str]]
     """The arguments that derive from a tool's artifact."""
@@ -271,6 +273,8 @@ class ReuseEvent(_Placed):
     fingerprint: str
     hidden: NotRequired[list[str]]
     secrets: NotRequired[list[list[str | int]]]
+    id: NotRequired[str]
+    """Of the earlier call. Format 1 has only the fingerprint."""
     value: Any
     shown: NotRequired[str]
 
@@ -338,6 +342,8 @@ class DecisionEvent(_Event):
     type: Literal["decision"]
     key: str
     answer: Any
+    by: NotRequired[Literal["planner"]]
+    """By default, a person."""
     id: NotRequired[str]
     """Of the interrupt that it answers."""
 

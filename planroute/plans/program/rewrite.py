@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
+from planroute.plans.program.batches import calls_per_item
 from planroute.plans.program.reach import ENDINGS, GOAL, Reach
 from planroute.plans.program.simplify import FALLBACK
 from planroute.plans.program.trees import (
@@ -147,7 +148,7 @@ class Rewriter(ast.NodeTransformer):
         inside = replace(self._at, indices=(*self._at.indices, index))
         self._at.ahead.append(assign(index, ast.Constant(-1)))
         if isinstance(node, ast.For):
-            node.target, node.iter = self.visit(node.target), self.visit(node.iter)
+            node.target, node.iter = self.visit(node.target), self._sized(self.visit(node.iter), node.body)
         else:
             with self._within(inside):
                 node.test = self.visit(node.test)
@@ -156,6 +157,14 @@ class Rewriter(ast.NodeTransformer):
         return node
 
     visit_For = visit_While = _loop
+
+    def _sized(self, items: ast.expr, body: list[ast.stmt]) -> ast.expr:
+        """The items of a loop. If it is a batch, its first call tells the host how many calls it needs."""
+        if called_name(items) == "enumerate" and isinstance(items, ast.Call) and items.args:
+            items.args[0] = self._sized(items.args[0], body)
+        elif each := calls_per_item(body, self._reach):
+            return runtime("batch", items, ast.Constant(each))
+        return items
 
     def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
         node.args = self.visit(node.args)
@@ -285,6 +294,8 @@ class Rewriter(ast.NodeTransformer):
                 items = self.visit(loop.iter)
             if search:
                 items = ast.Call(ast.Attribute(load(search), "over", ast.Load()), [items], [])
+            elif len(loops) == 1 and not loop.ifs:
+                items = self._sized(items, [ast.Expr(item)])
             index = self._fresh("i")
             context = _inside(context, index, loop.target)
             with self._within(context):
