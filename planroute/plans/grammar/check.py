@@ -44,7 +44,7 @@ def unlike_note(draft: Draft, sources: Sources) -> Iterator[str]:
     """The note names what the task asks for. The program must get those facts, and make those changes and no other."""
     asked, made = asked_changes(draft), [call.tool for call in draft.calls]
     for tool in dict.fromkeys(call.tool for call in draft.changes):
-        if tool not in draft.noted and (asked or "change" not in draft.note):
+        if tool not in draft.noted and (asked or ("fact" in draft.note and "change" not in draft.note)):
             yield f"it calls {tool.name}, which changes things and is not among what the task asks for"
     for tool in asked:
         if tool not in made:
@@ -53,6 +53,22 @@ def unlike_note(draft: Draft, sources: Sources) -> Iterator[str]:
         givers = [field.tool.name for field in sources.lookups(fact)]
         if givers and not any(field.tool in made for field in sources.named(fact)):
             yield f"the task asks for {fact}, which comes from {' or '.join(givers)}, and the program does not call it"
+
+
+def stray_filters(draft: Draft, task: str) -> Iterator[tuple[str, str]]:
+    """Each field, with a fault, by which a list is filtered though neither the task nor the note speaks of it."""
+    said = stems(f"{task} {draft.note}")
+    loops = (node for each in draft.nodes if isinstance(each, ast.For) for node in each.body)
+    tests = [node.test for node in loops if isinstance(node, ast.If)]
+    tests += [test for node in draft.nodes if isinstance(node, ast.comprehension) for test in node.ifs]
+    for test in tests:
+        for part in test.values if isinstance(test, ast.BoolOp) else [test]:
+            nodes = list(ast.walk(part))
+            written = stems(" ".join(str(node.value) for node in nodes if isinstance(node, ast.Constant)))
+            keys = (node.slice for node in nodes if isinstance(node, ast.Subscript))
+            field = next((key.value for key in keys if isinstance(key, ast.Constant)), None)
+            if isinstance(field, str) and not (written - {"id"}) & said:
+                yield field, f"the task says nothing of {field}, so leave that condition out"
 
 
 def repeats(draft: Draft) -> Iterator[str]:

@@ -7,11 +7,10 @@ grammar then leads it back from each argument to the call that gives it:
     refund_order(order_id=latest_order(customer_id=find_customer(name="Ann")["customer_id"])["order_id"])
 """
 
-import ast
 from collections.abc import Collection
 from typing import Literal
 
-from planroute.plans.grammar.check import asked_changes, asked_facts, guesses, repeats, unlike_note
+from planroute.plans.grammar.check import asked_changes, asked_facts, guesses, repeats, stray_filters, unlike_note
 from planroute.plans.grammar.draft import Draft
 from planroute.plans.grammar.lark import Rules, TooLarge, chain, code, either, fill, maybe, several
 from planroute.plans.grammar.literals import LEXEMES, spelled
@@ -19,7 +18,7 @@ from planroute.plans.grammar.lookups import Lookups
 from planroute.plans.grammar.narrowing import likelier_half
 from planroute.plans.grammar.scopes import RESULT
 from planroute.plans.grammar.sources import Sources
-from planroute.plans.grammar.syntax import MOST_STATEMENTS, Syntax
+from planroute.plans.grammar.syntax import MOST_PARTS, Syntax
 from planroute.plans.grammar.trust import doubts
 from planroute.state.errors import Faults
 from planroute.tools.tool import Toolbox
@@ -54,7 +53,8 @@ class Guide:
         self._first = stage in ("declare", "plan")
         # Told of a fault, a small model writes the same again. So each fault also takes something out of the grammar.
         self._guessed: set[tuple[str, str]] = set()
-        self._most = MOST_STATEMENTS
+        self._untested: set[str] = set()
+        self._most = MOST_PARTS
         self._unlike: Draft | None = None
         self._must_ask = self._faulted = False
 
@@ -64,7 +64,7 @@ class Guide:
         while True:
             rules = Rules()
             try:
-                start = self._message(Lookups(sources, rules, self._given, self._guessed))
+                start = self._message(Lookups(sources, rules, self._given, self._guessed, self._untested))
             except TooLarge:
                 sources = Sources(likelier_half(sources, self._task), sources.shown)
             else:
@@ -80,11 +80,13 @@ class Guide:
         # With its guess ruled out, it found no way to do what is asked.
         self._must_ask = bool(self._guessed and unlike and not made_up)
         self._guessed.update(made_up)
+        stray = dict(stray_filters(draft, self._task)) if self._first else {}
+        self._untested.update(stray)
         if unlike:
             self._unlike = draft
         if repeated:
-            self._most = max(1, min(len(set(map(ast.dump, draft.tree.body))), len(draft.tree.body) - 1))
-        if faults := [*made_up.values(), *unlike, *repeated]:
+            self._most = max(1, min(len({call.tool for call in draft.changes}), self._most - 1))
+        if faults := [*made_up.values(), *unlike, *stray.values(), *repeated]:
             self._faulted = True
             raise Faults(*faults)
 
@@ -110,7 +112,7 @@ class Guide:
         return plan if self._faulted else either([plan, "REPLY"])
 
     def _body(self, lookups: Lookups) -> str | None:
-        syntax, question = Syntax(lookups), fill("ask(…)", "TEXT")
+        syntax, question = Syntax(lookups, self._task), fill("ask(…)", "TEXT")
         note = chain(code(_ASKS if self._first else "#"), "NOTE", code("\n"))
         if self._must_ask:
             return chain(note, question)

@@ -36,6 +36,7 @@ class Room(NamedTuple):
         return Room(self.calls - 1, self.searches)
 
 
+ROOM = Room()
 _IN_CONDITION = Room(3, searches=False)
 
 
@@ -47,6 +48,8 @@ class Lookups:
     """The code of values that are there before the program: inputs and variables."""
     guessed: Collection[tuple[str, str]] = ()
     """Tools and parameters for which the model has made a value up. Now it can only look them up."""
+    untested: Collection[str] = ()
+    """Fields by which the model has filtered a list for no reason."""
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -114,21 +117,20 @@ class Lookups:
         return chain(self.item(rows, room), subscripts(path[last + 1 :]))
 
     def item(self, rows: Field, room: Room) -> str | None:
+        return self.rules.name(("item", rows, room), lambda: self.pick(rows, self.field(rows, room), room))
+
+    def pick(self, rows: Field, source: str | None, room: Room = ROOM) -> str | None:
         """One item of a list: by its place, by a condition, or the least or greatest."""
+        # Free to choose, a small model takes the first item of a catalogue for whichever one is meant.
+        placed = rows.tool.parameters["properties"] or _PLACE.search(self.sources.shown)
+        by_place = fill("…[…]", source, "/-1|[0-9]/") if placed else None
+        if not (room.searches and source):
+            return by_place
+        row = self.scopes.variable(rows)
+        found = fill(f"next({row} for {row} in … if …)", source, self.condition(rows))
+        return self.rules.add(either([by_place, found, self._extreme(rows, source)]))
 
-        def body() -> str | None:
-            source, row = self.field(rows, room), self.scopes.variable(rows)
-            # Free to choose, a small model takes the first item of a catalogue for whichever one is meant.
-            placed = rows.tool.parameters["properties"] or _PLACE.search(self.sources.shown)
-            by_place = fill("…[…]", source, "/-1|[0-9]/") if placed else None
-            if not (room.searches and source):
-                return by_place
-            found = fill(f"next({row} for {row} in … if …)", source, self.condition(rows))
-            return either([by_place, found, self.extreme(rows, source)])
-
-        return self.rules.name(("item", rows, room), body)
-
-    def extreme(self, rows: Field, source: str | None) -> str | None:
+    def _extreme(self, rows: Field, source: str | None) -> str | None:
         scope = self.scopes.of_item(rows)
         key = self.rules.add(either(text for field, text in scope.reach.items() if field.is_value))
         among = either([source, self.filtered(rows, source)])
@@ -143,7 +145,8 @@ class Lookups:
 
         def body() -> str | None:
             reach = self.scopes.of_item(rows).reach
-            return several(self.test(reach, reach), JOINS or "", 3)
+            subjects = {field: text for field, text in reach.items() if field.name not in self.untested}
+            return several(self.test(subjects, reach), JOINS or "", 3)
 
         return self.rules.name(("condition", rows), body)
 

@@ -29,9 +29,7 @@ Reach = dict[Field, str | None]
 @dataclass(frozen=True, eq=False)
 class Scope:
     variable: str
-    own: Reach
     reach: Reach
-    """Its own fields too."""
 
 
 def subscripts(path: Path) -> str:
@@ -56,20 +54,33 @@ class Scopes:
         words = [word.lower() for word in _WORD.findall(rows.name.replace(ANY, "") or rows.tool.name)] or ["row"]
         noun = next((word for word in words if _PLURAL.search(word)), words[-1])
         name = _PLURAL.sub("", re.sub("ies$", "y", noun))
-        name = name if is_word(name) and name not in _TAKEN else "row"
+        return self._free(name if is_word(name) and name not in _TAKEN else "row")
+
+    def plural(self, rows: Field) -> str:
+        """The name for the list itself."""
+        one = self.variable(rows).rstrip("_")
+        return self._free(re.sub("(?<![aeou])y$", "ie", one) + ("es" if one.endswith(("s", "x", "ch", "sh")) else "s"))
+
+    def _free(self, name: str) -> str:
         while name in self._functions.values() or functions([name])[name] != name:
             name += "_"
         return name
 
+    def of_list(self, rows: Field, item: str | None) -> Scope:
+        """`item` is the grammar of the ways to take one item from the variable."""
+        name = self.plural(rows)
+        return Scope(name, {rows: code(name)} | self._reach(item, rows.tool, (*rows.path, ITEM), self.variable(rows)))
+
     def _of_item(self, rows: Field) -> Scope:
-        return self._scope(self.variable(rows), rows.tool, (*rows.path, ITEM))
+        name = self.variable(rows)
+        return Scope(name, self._reach(code(name), rows.tool, (*rows.path, ITEM), name))
 
     def _of_result(self, tool: Tool) -> Scope:
-        return self._scope(RESULT, tool, ())
+        return Scope(RESULT, self._reach(code(RESULT), tool, (), RESULT))
 
-    def _scope(self, variable: str, tool: Tool, path: Path) -> Scope:
-        own = self._within(code(variable), tool, path)
-        reach, last, joined = dict(own), own, {tool}
+    def _reach(self, record: str | None, tool: Tool, path: Path, variable: str) -> Reach:
+        last, joined = self._within(record, tool, path), {tool}
+        reach = dict(last)
         # Two steps away, as from a booking to its room's building.
         for _ in range(2):
             calls: dict[tuple[Tool, Path], list[str | None]] = {}
@@ -82,7 +93,7 @@ class Scopes:
                 last |= self._within(self._rules.add(either(texts)), other, at)
                 joined.add(other)
             reach |= last
-        return Scope(variable, own, reach)
+        return reach
 
     def _within(self, text: str | None, tool: Tool, path: Path) -> Reach:
         inside = ((field, field.path[len(path) :]) for field in self._sources.of(tool) if field.path[: len(path)] == path)

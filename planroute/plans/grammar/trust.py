@@ -36,6 +36,8 @@ def doubts(draft: Draft, task: str, sources: Sources) -> Iterator[str]:
     for call in draft.changes:
         yield from _argument_doubts(call, draft, task, sources)
     tools = [call.tool for call in draft.changes]
+    if not set(tools) <= set(draft.noted):
+        yield "it makes a change that its note does not name"
     if len(set(tools)) < len(tools):
         yield "it makes one kind of change more than once"
 
