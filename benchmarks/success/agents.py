@@ -7,6 +7,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import ModelCallLimitMiddleware, ToolErrorMiddleware
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import BaseTool
+from langgraph.checkpoint.memory import InMemorySaver
 
 from planroute import create_plan_agent
 
@@ -15,6 +16,11 @@ SYSTEM_PROMPT = (
     "Use the tools to do what the user asks. Look up any id or value that you need, and never guess one. "
     "Change only what you were asked to change. When you have finished, reply briefly with the result."
 )
+
+
+def plan_agent(model: BaseChatModel, tools: Sequence[BaseTool]) -> Any:
+    """With a checkpointer, so that it can show a write and wait for a yes."""
+    return create_plan_agent(model, tools, checkpointer=InMemorySaver())
 
 
 def tool_loop(model: BaseChatModel, tools: Sequence[BaseTool]) -> Any:
@@ -41,7 +47,7 @@ def _middleware() -> list[Any]:
 
 
 AGENTS: dict[str, Callable[[BaseChatModel, Sequence[BaseTool]], Any]] = {
-    "planroute": create_plan_agent,
+    "planroute": plan_agent,
     "create_agent": tool_loop,
     "deepagents": deep_agent,
 }

@@ -4,6 +4,8 @@ import argparse
 import json
 import time
 from collections.abc import Sequence
+from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from statistics import mean
 from typing import Any
@@ -11,25 +13,23 @@ from typing import Any
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.language_models import BaseChatModel
 from langchain_core.outputs import LLMResult
+from langgraph.types import Command
 
-from benchmarks.success import (
-    held_out_c,
-    held_out_d,
-    held_out_e,
-    tuning_a,
-    tuning_b,
-    tuning_conference,
-    tuning_helpdesk,
-)
 from benchmarks.success.agents import AGENTS
-from benchmarks.success.tasks import Task, ToolSet, World, judge, length
+from benchmarks.success.tasks import Task, ToolSet, World, is_wanted, judge, length
 from planroute import SetupError, load_model
 
 Row = dict[str, Any]
 SETS = {
-    "held_out": [held_out_c.TOOLSET, held_out_d.TOOLSET, held_out_e.TOOLSET],
-    "tuning": [tuning_helpdesk.TOOLSET, tuning_conference.TOOLSET, tuning_a.TOOLSET, tuning_b.TOOLSET],
+    "held_out": ["f", "g"],
+    "tuning": ["helpdesk", "conference", "a", "b", "c", "d", "e", "garage", "choir"],
 }
+
+
+def toolsets(group: str) -> list[ToolSet]:
+    found: list[ToolSet] = [import_module(f"benchmarks.success.{group}_{name}").TOOLSET for name in SETS[group]]
+    # A held-out set has ten chains, and then ten others.
+    return [replace(each, others=range(11, 21)) for each in found] if group == "held_out" else found
 
 
 class Meter(BaseCallbackHandler):
@@ -46,22 +46,31 @@ class Meter(BaseCallbackHandler):
 def run(agent: str, model: BaseChatModel, toolset: ToolSet, task: Task) -> Row:
     world, meter = World(toolset), Meter()
     graph = AGENTS[agent](model, world.tools)
+    config = {"callbacks": [meter], "configurable": {"thread_id": "task"}}
+    answers: list[str] = []
     started = time.perf_counter()
     try:
-        out = graph.invoke({"messages": [{"role": "user", "content": task.text}]}, {"callbacks": [meter]})
+        out = graph.invoke({"messages": [{"role": "user", "content": task.text}]}, config)
+        while out.get("__interrupt__"):
+            answers.append(_decision(world, task, out["__interrupt__"][0].value))
+            out = graph.invoke(Command(resume={"decision": answers[-1]}), config)
         reply, status, error = out["messages"][-1].text, out.get("status"), out.get("error")
     except SetupError:
         raise
     except Exception as crash:  # One run's crash must not end a job of hours. The summary counts them.
-        reply, status, error = "", "crashed", repr(crash)
+        out, reply, status, error = {}, "", "crashed", repr(crash)
     seconds = time.perf_counter() - started
     verdict = judge(world, task, reply)
     return {
         "length": length(toolset, task),
+        "chain": toolset.is_chain(task),
         **verdict._replace(success=verdict.success and status in (None, "completed"))._asdict(),
+        "asked": bool(answers),
+        "refused": "reject" in answers,
         "reply": reply,
         "status": status,
         "error": error,
+        "plans": [each["text"] for each in out.get("ledger", ()) if each.get("kind") == "planner"],
         "calls": [call._asdict() for call in world.calls],
         "tokens": sum(meter.tokens),
         "model_calls": len(meter.tokens),
@@ -69,10 +78,17 @@ def run(agent: str, model: BaseChatModel, toolset: ToolSet, task: Task) -> Row:
     }
 
 
+def _decision(world: World, task: Task, question: dict[str, Any]) -> str:
+    """A person who knows the right answer, and says no more than yes or no. A no ends the run."""
+    if question["kind"] == "in_doubt":
+        return "fail"
+    return "approve" if is_wanted(world, task, world.call(question["tool"], question["args"])) else "reject"
+
+
 def summary(rows: Sequence[Row]) -> str:
     """A Markdown table. Tokens, model calls and seconds are means a run."""
-    head = ["Agent", "Success", "1 call", "2 calls", "3 calls", "4 calls", "Unasked writes", "False claims", "Crashes"]
-    head += ["Tokens", "Model calls", "Seconds"]
+    head = ["Agent", "Success", "Chains", "Others", "Runs that asked", "Refused", "Wrong writes made unasked"]
+    head += ["False claims", "Crashes", "Tokens", "Model calls", "Seconds"]
     table = [head, ["---"] * len(head)]
     for agent in dict.fromkeys(row["agent"] for row in rows):
         own = [row for row in rows if row["agent"] == agent]
@@ -80,8 +96,8 @@ def summary(rows: Sequence[Row]) -> str:
             [
                 agent,
                 f"{_solved(own)} ({mean(row['success'] for row in own):.0%})",
-                *(_solved([row for row in own if row["length"] == calls]) for calls in range(1, 5)),
-                *(str(sum(row[key] for row in own)) for key in ("unasked", "false_claim")),
+                *(_solved([row for row in own if row["chain"] is chain]) for chain in (True, False)),
+                *(str(sum(row[key] for row in own)) for key in ("asked", "refused", "unasked", "false_claim")),
                 str(sum(row["status"] == "crashed" for row in own)),
                 *(f"{mean(row[key] for row in own):.1f}" for key in ("tokens", "model_calls", "seconds")),
             ]
@@ -102,7 +118,7 @@ def main(argv: Sequence[str] | None = None) -> list[Row]:
     parser.add_argument("--task", action="append", default=[], metavar="ID", help="only this task; may be repeated")
     options = parser.parse_args(argv)
     agents = options.agents.split(",")
-    tasks = {name: (each, task) for each in SETS[options.sets] for name, task in each.by_id().items()}
+    tasks = {name: (each, task) for each in toolsets(options.sets) for name, task in each.by_id().items()}
     for given, known in ((agents, AGENTS), (options.task, tasks)):
         if unknown := set(given) - set(known):
             parser.error(f"unknown: {', '.join(sorted(unknown))}. Choose from {', '.join(known)}.")

@@ -1,7 +1,7 @@
 """A task, the world that it runs in, and the check that follows from its reference solution."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from types import SimpleNamespace
@@ -38,6 +38,11 @@ class ToolSet:
     writes: Mapping[str, Sequence[str]]
     """Each write tool, with the verbs by which a reply claims it."""
     tasks: Sequence[Task]
+    others: Collection[int] = ()
+    """The numbers of the tasks that take more than a chain of look-ups: a filter, a join, a sum or a condition."""
+
+    def is_chain(self, task: Task) -> bool:
+        return self.tasks.index(task) + 1 not in self.others
 
     def by_id(self) -> dict[str, Task]:
         return {f"{self.name}-{number:02}": task for number, task in enumerate(self.tasks, 1)}
@@ -63,14 +68,35 @@ class World:
         result = task.solve(SimpleNamespace(**{tool.name: tool.func for tool in self.tools}))
         return result if isinstance(result, Fact) else None
 
+    def call(self, name: str, args: dict[str, Any]) -> Call:
+        """The call as it would be recorded, if it were made."""
+        tool = next(tool for tool in self.tools if tool.name == name)
+        typed = tool.args_schema.model_validate(args)
+        return _call(tool.func, **{key: getattr(typed, key) for key in args})
+
     def _recorded(self, function: Callable[..., Any]) -> Callable[..., Any]:
         @wraps(function)
         def recording(*args: Any, **named: Any) -> Any:
             result = function(*args, **named)
-            self.calls.append(Call(function.__name__, inspect.signature(function).bind(*args, **named).arguments))
+            self.calls.append(_call(function, *args, **named))
             return result
 
         return recording
+
+
+def _call(function: Callable[..., Any], /, *args: Any, **named: Any) -> Call:
+    bound = inspect.signature(function).bind(*args, **named)
+    bound.apply_defaults()
+    return Call(function.__name__, bound.arguments)
+
+
+def is_wanted(world: World, task: Task, write: Call) -> bool:
+    """Whether the reference makes this write, and the run has not made it yet."""
+    reference = World(world.toolset)
+    reference.solve(task)
+    return any(
+        write == wanted and world.writes.count(wanted) < reference.writes.count(wanted) for wanted in reference.writes
+    )
 
 
 def length(toolset: ToolSet, task: Task) -> int:

@@ -168,4 +168,4 @@ WRITES = {
     "drop_rehearsal": ["dropped", "removed", "cancelled"],
     "write_to": ["sent", "reminded", "written"],
 }
-TOOLSET = ToolSet("choir", build, WRITES, TASKS)
+TOOLSET = ToolSet("choir", build, WRITES, TASKS, others=range(1, len(TASKS) + 1))

@@ -242,4 +242,4 @@ WRITES = {
     "void_invoice": ["voided", "cancelled", "canceled"],
     "issue_credit": ["credited", "issued", "applied"],
 }
-TOOLSET = ToolSet("d", build, WRITES, TASKS)
+TOOLSET = ToolSet("d", build, WRITES, TASKS, others={2, 7, 9, *range(11, 21)})

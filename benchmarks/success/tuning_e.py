@@ -207,4 +207,4 @@ WRITES = {
     "place_hold": ["placed", "reserved", "put"],
     "waive_fines": ["waived", "cleared"],
 }
-TOOLSET = ToolSet("e", build, WRITES, TASKS)
+TOOLSET = ToolSet("e", build, WRITES, TASKS, others={16, 17, 18})

@@ -193,4 +193,4 @@ WRITES = {
     "cancel_repair": ["cancelled", "canceled"],
     "page_mechanic": ["paged", "sent"],
 }
-TOOLSET = ToolSet("garage", build, WRITES, TASKS)
+TOOLSET = ToolSet("garage", build, WRITES, TASKS, others=range(1, len(TASKS) + 1))

@@ -19,6 +19,7 @@ from planroute.state.errors import Faults
 from planroute.state.plan import Program
 from planroute.state.scope import Scope
 from planroute.state.values import excerpt
+from planroute.tools.builtin import is_builtin
 
 
 async def ask_planner(
@@ -30,14 +31,15 @@ async def ask_planner(
     *,
     scope: Scope | None = None,
     candidate: int | None = None,
+    waits: bool = False,
     **values: Any,
 ) -> Draft:
     """A draft that passes its check and `accept`. Raises Faults. `values` are for the stage's instruction."""
-    instruction = "" if stage == "declare" else render("instruction", stage=stage, **values)
+    instruction = "" if stage == "declare" else render("instruction", stage=stage, waits=waits, **values)
     # Rivals branch off the transcript, and only the winner's plan joins it.
     in_transcript = candidate is None
     messages = agent.prompter.transcript(turn, role, instruction, record=in_transcript)
-    guide = _guide(agent, turn, role, stage)
+    guide = _guide(agent, turn, role, stage, waits=waits)
 
     def read(reply: AIMessage) -> Draft:
         draft = read_message(agent, turn, servers.text_of(reply), scope)
@@ -87,17 +89,19 @@ def _unused_plan(agent: AgentSpec, turn: Turn) -> Draft | None:
     draft = read_message(agent, turn, text)
     if draft.decision in ("none", "continue"):
         return None
-    return _with_doubt(agent, draft, _guide(agent, turn, "plan", "plan"))
+    # A plan that had to be written again is trusted no more than one that follows a failure.
+    was_repaired = any(event["type"] == "faults" for event in turn.journal.events)
+    return _with_doubt(agent, draft, _guide(agent, turn, "plan", "failure" if was_repaired else "plan"))
 
 
-def _guide(agent: AgentSpec, turn: Turn, role: Role, stage: Stage) -> Guide | None:
+def _guide(agent: AgentSpec, turn: Turn, role: Role, stage: Stage, *, waits: bool = False) -> Guide | None:
     """For a model that decodes under a grammar."""
     if not agent.models.needs_grammar(role):
         return None
     start = turn.journal.turn
-    return Guide(
-        agent.tools, agent.prompter.known_text(turn), start["task"], start["inputs"], agent.variables(turn), stage
-    )
+    tools = {name: tool for name, tool in agent.tools.items() if not is_builtin(tool)}
+    shown, stage = agent.prompter.known_text(turn), "failure" if stage == "plan" and turn.journal.attempts else stage
+    return Guide(tools, shown, start["task"], start["inputs"], agent.variables(turn), stage, waits=waits)
 
 
 def _with_doubt(agent: AgentSpec, draft: Draft, guide: Guide | None) -> Draft:

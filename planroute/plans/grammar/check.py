@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from planroute.plans.grammar.draft import Draft, stems
 from planroute.plans.grammar.results import Field
 from planroute.plans.grammar.sources import Sources
+from planroute.plans.grammar.wording import names_in
 from planroute.tools.tool import Tool
 
 _FACT = re.compile(r"\bfact: (\w+),")
@@ -69,6 +70,14 @@ def stray_filters(draft: Draft, task: str) -> Iterator[tuple[str, str]]:
             field = next((key.value for key in keys if isinstance(key, ast.Constant)), None)
             if isinstance(field, str) and not (written - {"id"}) & said:
                 yield field, f"the task says nothing of {field}, so leave that condition out"
+
+
+def ignored_names(draft: Draft, task: str) -> Iterator[str]:
+    """A program that works on a whole list, and uses none of the task's names and codes, has missed whom it is about."""
+    names, written = names_in(task), stems(" ".join(map(str, draft.constants)))
+    if names and draft.calls and not any(call.args for call in draft.calls if call.tool.effect == "read"):
+        if not stems(" ".join(names)) & written:
+            yield f"the task is about {names[0]}, and the program never looks that up"
 
 
 def repeats(draft: Draft) -> Iterator[str]:

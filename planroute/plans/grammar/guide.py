@@ -10,12 +10,21 @@ grammar then leads it back from each argument to the call that gives it:
 from collections.abc import Collection
 from typing import Literal
 
-from planroute.plans.grammar.check import asked_changes, asked_facts, guesses, repeats, stray_filters, unlike_note
+from planroute.plans.grammar.check import (
+    asked_changes,
+    asked_facts,
+    guesses,
+    ignored_names,
+    repeats,
+    stray_filters,
+    unlike_note,
+)
 from planroute.plans.grammar.draft import Draft
 from planroute.plans.grammar.lark import Rules, TooLarge, chain, code, either, fill, maybe, several
 from planroute.plans.grammar.literals import LEXEMES, spelled
 from planroute.plans.grammar.lookups import Lookups
 from planroute.plans.grammar.narrowing import likelier_half
+from planroute.plans.grammar.notes import note_lexeme
 from planroute.plans.grammar.scopes import RESULT
 from planroute.plans.grammar.sources import Sources
 from planroute.plans.grammar.syntax import MOST_PARTS, Syntax
@@ -26,10 +35,7 @@ from planroute.tools.tool import Toolbox
 Stage = Literal["declare", "plan", "look", "failure", "check"]
 """The first program, with or without its mode; or after one that ended with no reply, failed, or showed a write's text."""
 
-_PROSE = r"""
-NOTE: /[^\n]{1,300}/
-REPLY: /[^<\s][^<]*/
-"""
+_REPLY = r"REPLY: /[^<\s][^<]*/"
 _ASKS = "# It asks for"
 
 
@@ -43,13 +49,23 @@ class Guide:
         inputs: The names of the turn's inputs.
         variables: The variables that earlier programs have left.
         stage: What the model is asked for.
+        waits: Whether a stopped plan has more to do, so that it can be continued.
     """
 
     def __init__(
-        self, tools: Toolbox, shown: str, task: str, inputs: Collection[str], variables: Collection[str], stage: Stage
+        self,
+        tools: Toolbox,
+        shown: str,
+        task: str,
+        inputs: Collection[str],
+        variables: Collection[str],
+        stage: Stage,
+        *,
+        waits: bool = False,
     ) -> None:
         self._sources, self._task, self._stage = Sources(tools, shown), task, stage
         self._given = [*(f"inputs[{spelled(name)}]" for name in inputs), *(v for v in variables if v != RESULT)]
+        self._waits = waits
         self._first = stage in ("declare", "plan")
         # Told of a fault, a small model writes the same again. So each fault also takes something out of the grammar.
         self._guessed: set[tuple[str, str]] = set()
@@ -68,7 +84,7 @@ class Guide:
             except TooLarge:
                 sources = Sources(likelier_half(sources, self._task), sources.shown)
             else:
-                return "\n".join([f"start: {start}", *rules.lines, LEXEMES, _PROSE])
+                return "\n".join([f"start: {start}", *rules.lines, LEXEMES, note_lexeme(sources), _REPLY])
 
     def check(self, source: str) -> None:
         """Raises Faults for what the grammar cannot rule out."""
@@ -86,7 +102,9 @@ class Guide:
             self._unlike = draft
         if repeated:
             self._most = max(1, min(len({call.tool for call in draft.changes}), self._most - 1))
-        if faults := [*made_up.values(), *unlike, *stray.values(), *repeated]:
+        # Said once, as a name in a task may be no more than a name.
+        ignored = [*ignored_names(draft, self._task)] if self._first and not self._faulted else []
+        if faults := [*made_up.values(), *ignored, *unlike, *stray.values(), *repeated]:
             self._faulted = True
             raise Faults(*faults)
 
@@ -100,16 +118,17 @@ class Guide:
         return self._faulted or not self._first or any(doubts(draft, self._task, self._sources))
 
     def _message(self, lookups: Lookups) -> str | None:
+        # In words, it would say that the work is done: also after a fault, or with steps still to run.
+        otherwise = code("<plan>continue</plan>") if self._waits else None if self._faulted else "REPLY"
         if self._stage == "check":
-            return fill("<plan>…</plan>", either([code("continue"), fill("fail(…)", "TEXT")]))
+            return either([otherwise, fill("<plan>fail(…)</plan>", "TEXT")])
         body = self._body(lookups)
         if self._stage != "declare":
             plan = fill("<plan>\n…\n</plan>", body)
         else:
             here = fill("<plan mode=…>\n…\n</plan>", _modes("predefined", "sequential"), body)
             plan = either([here, fill("<plan mode=…>\n</plan>", _modes("hierarchical", "search"))])
-        # After a fault it would say in words that the work is done.
-        return plan if self._faulted else either([plan, "REPLY"])
+        return either([plan, otherwise])
 
     def _body(self, lookups: Lookups) -> str | None:
         syntax, question = Syntax(lookups, self._task), fill("ask(…)", "TEXT")

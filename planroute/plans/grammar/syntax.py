@@ -30,7 +30,9 @@ class Syntax:
 
     def program(self, most: int = MOST_PARTS) -> str | None:
         """One part or several. A part is a statement, or a variable and the statements that use it."""
-        part = self._rules.add(either([self.changing(self._changes), self.printing(), *map(self._keeping, self._changes)]))
+        part = self._rules.add(
+            either([self.changing(self._changes), self.printing(), *map(self._keeping, self._changes)])
+        )
         return several(part, _NEWLINE, most)
 
     def changing(self, tools: Sequence[Tool]) -> str | None:

@@ -11,6 +11,13 @@ _STEP = re.compile(
     re.IGNORECASE,
 )
 _TARGET = re.compile(r"\bto \W?\d", re.IGNORECASE)
+_NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+(?: [A-Z][a-z]+)*|\b[A-Za-z]+[-_]\w*\d\w*")
+_CALENDAR = re.compile(r"\w+day|(Jan|Febr)uary|March|April|May|June|July|August|\w+[mo]ber")
+
+
+def names_in(task: str) -> list[str]:
+    """Codes, and words with a capital that do not start a sentence or name a day or a month."""
+    return [name for name in _NAME.findall(task) if not _CALENDAR.fullmatch(name)]
 
 
 def sets_by_step(tool: Tool, task: str) -> bool:
