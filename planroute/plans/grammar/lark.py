@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Callable, Iterable
 
-# The decoder takes 65,000 symbols. Each rule, group and repetition is one.
-_MOST_SYMBOLS = 30_000
+# The decoder takes 65,000 symbols. Grammars of this kind pass that between 400,000 and 700,000 characters.
+_MOST_CHARS = 350_000
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\w+|.', re.DOTALL)
-_GROUP = re.compile(r'(?<!")[(?]|\{\d')
 
 
 class TooLarge(Exception):
@@ -18,7 +17,7 @@ class Rules:
     def __init__(self) -> None:
         self._by_key: dict[object, str | None] = {}
         self._by_text: dict[str, str] = {}
-        self._symbols = 0
+        self._chars = 0
 
     @property
     def lines(self) -> list[str]:
@@ -33,8 +32,8 @@ class Rules:
     def add(self, text: str | None) -> str | None:
         if text and text not in self._by_text:
             self._by_text[text] = f"r{len(self._by_text)}"
-            self._symbols += 1 + len(_GROUP.findall(text))
-            if self._symbols > _MOST_SYMBOLS:
+            self._chars += len(text)
+            if self._chars > _MOST_CHARS:
                 raise TooLarge
         return text and self._by_text[text]
 

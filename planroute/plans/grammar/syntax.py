@@ -132,12 +132,15 @@ class Syntax:
         if self._sources.is_key(name) or rule.keys() & {"enum", "const"} or (tool.name, name) in lookups.guessed:
             return self._rules.add(either(options))
         if kinds and kinds <= {"integer", "number"}:
-            return self._stepped(name, scope) if sets_by_step(tool, self._task) else self._number(scope)
+            return self._stepped(name, scope) if sets_by_step(tool, self._task) else self._amount(kinds, scope)
         if kinds == {"string"} and not rule.keys() & {"format", "pattern"}:
             options.append(self._text(scope))
         if kinds == {"array"}:
             options.append(self._array(tool, name.removesuffix("s"), rule.get("items") or {}))
         return self._rules.add(either(options))
+
+    def _amount(self, kinds: set[str], scope: Scope | None) -> str | None:
+        return either(["INTEGER" if kinds == {"integer"} else "NUMBER", self._number(scope, bare=False)])
 
     def _stepped(self, name: str, scope: Scope | None) -> str | None:
         """The present value, and a step from it."""

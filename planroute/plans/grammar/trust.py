@@ -51,10 +51,11 @@ def _unused(draft: Draft, task: str, sources: Sources) -> Iterator[str]:
         yield "it leaves out a name in the task"
     used = " ".join(f"{call.tool.name} {' '.join(call.args)}" for call in draft.calls)
     unused = stems(task) - stems(f"{written} {used}")
+    unwritten = set(re.findall(r"\w+", task.casefold())) - set(re.findall(r"\w+", written.casefold()))
     for field in sources.values:
         if field.tool.effect == "read" and not sources.is_key(field.name) and field.name != ANY:
-            said = [field.name, *map(str, field.schema.get("enum", ()))]
-            if any(len(stem) > 2 and stem in unused for stem in stems(" ".join(said))):
+            states = {str(value).casefold() for value in field.schema.get("enum", ())}
+            if states & unwritten or any(len(stem) > 2 and stem in unused for stem in stems(field.name)):
                 yield f"the task speaks of {field.name}, which it does not read"
 
 
