@@ -98,12 +98,12 @@ class Guide:
         self._guessed.update(made_up)
         stray = dict(stray_filters(draft, self._task)) if self._first else {}
         self._untested.update(stray)
-        if unlike:
-            self._unlike = draft
         if repeated:
             self._most = max(1, min(len({call.tool for call in draft.changes}), self._most - 1))
         # Said once, as a name in a task may be no more than a name.
         ignored = [*ignored_names(draft, self._task)] if self._first and not self._faulted else []
+        if unlike or ignored:
+            self._unlike = draft
         if faults := [*made_up.values(), *ignored, *unlike, *stray.values(), *repeated]:
             self._faulted = True
             raise Faults(*faults)

@@ -18,6 +18,8 @@ from planroute.tools.tool import Tool
 
 _PLACE = re.compile(r"\b(first|second|third|last|latest|newest|oldest|earliest|recent|next|top)\b", re.IGNORECASE)
 _TIME = re.compile(r"date|time|day|since|until|start|\bend|\bdue|when|expir|_at\b|_on\b", re.IGNORECASE)
+_DATED = re.compile(r"(^|_)(date|due|month)(_|$)|_(at|on)$")
+_YEAR, _MONTH, _DAY = (f'/"[0-9]{{4}}(-[0-9]{{2}}){{{parts}}}"/' for parts in range(3))
 _EQUALS = either(map(code, (" == ", " != ")))
 COMPARES = either(map(code, (" == ", " != ", " < ", " <= ", " > ", " >= ")))
 OPERATOR = either(map(code, (" + ", " - ", " * ", " / ", " // ")))
@@ -199,6 +201,10 @@ class Lookups:
     def _text_test(self, name: str) -> str | None:
         def body() -> str | None:
             same = self.one_of(self.sources.named(name), _IN_CONDITION)
+            if _DATED.search(name):
+                # Or it would compare with the task's own words, such as "March 2031", and find nothing.
+                day = either([_MONTH if "month" in name else _DAY, self._time, same, *map(code, self.given)])
+                return either([chain(COMPARES, day), fill(".startswith(…)", either([_MONTH, _DAY, _YEAR]))])
             other = either([self.written(name, {"type": "string"}), same, *map(code, self.given)])
             among = fill(" in […]", several("TEXT", code(", "), 4))
             return either([chain(COMPARES, other), among, fill(".startswith(…)", "TEXT")])
