@@ -171,7 +171,7 @@ def test_a_write_that_lost_its_answer_in_any_way_is_in_doubt(world, error):
 def test_an_idempotent_call_that_timed_out_is_not_said_to_have_changed_nothing(world):
     world.broken["set_flag"] = TimeoutError()
     out = world.run(step("flag", "set_flag", on=True), checkpointer=InMemorySaver())
-    assert out["status"] == "failed" and "cannot tell whether this took effect: set flag" in out["answer"]
+    assert out["status"] == "failed" and "set_flag(on=true) may or may not have taken effect" in out["answer"]
 
 
 class Crash(BaseException):

@@ -9,7 +9,7 @@ import re
 import uuid
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from planroute.executor.lookalikes import likeness, looks_alike
@@ -42,12 +42,13 @@ async def recorded_result(
     """The earlier write's result, if this one is not to be made. Raises Pause, Halt and Held."""
     if tool.effect != "write":
         return None
-    earlier = _earlier_writes(turn, await write_log(turn), tool, request.generation)
+    log = await write_log(turn)
+    earlier = _earlier_writes(turn, log, tool, request.generation)
     if not (match := _match(turn, earlier, tool, request)):
         return None
     index, write = match
     record = write.record
-    is_same = write.same_task and tool.fingerprint(request.args) in record.call["same_as"]
+    is_same = _is_resumed(turn, log, write) and tool.fingerprint(request.args) in record.call["same_as"]
     in_its_place = is_same and record.call["key"].partition("~")[0] == request.here["key"]
     if not in_its_place and (tool.repeatable or request.repeat):
         return None
@@ -83,6 +84,14 @@ async def idempotency_key(turn: Turn, tool: Tool, request: Request) -> str:
     return key
 
 
+def _is_resumed(turn: Turn, log: WriteLog, write: LoggedWrite) -> bool:
+    """Whether this turn goes on with the write's task. For one that was set aside, a first answer has to say so."""
+    if not write.same_task or not write.set_aside:
+        return write.same_task
+    reused = (log.writes.get(call_id) for taken in turn.journal.reused.values() for call_id in taken)
+    return any(each and each.same_task and each.set_aside for each in reused)
+
+
 def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _Earlier:
     memo, journal = turn.invocation.memo, turn.journal
     if (key := (_Earlier, generation, tool.name)) not in memo:
@@ -90,7 +99,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
         writes = {
             **log.writes,
             **{
-                call_id: LoggedWrite(record, logged.turn, logged.same_task)
+                call_id: replace(logged, record=record)
                 if (logged := log.writes.get(call_id))
                 else LoggedWrite(record, journal.turn["id"], same_task=True)
                 for call_id, record in own.items()
@@ -100,7 +109,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
         for index, (call_id, write) in enumerate(writes.items()):
             call = write.record.call
             is_current = call_id in own and call["edition"] >= generation
-            if not is_current and (write.record.outcome == "ok" or write.record.unsure):
+            if not is_current and write.may_have_happened:
                 earlier.last_use[call["tool"]] = index
                 for args in (call["args"], call.get("declared")) if call["tool"] == tool.name else ():
                     if args is not None:
@@ -110,7 +119,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
 
 
 def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple[int, LoggedWrite] | None:
-    """An equal write before one that only looks alike. Each stands for one planned write."""
+    """The task's own write before another's, and an equal one before a look-alike. Each is matched only once."""
     if not earlier.alike:
         return None
     args, journal = tool.defaults | request.args, turn.journal
@@ -121,9 +130,17 @@ def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple
         if (call_id := write.record.call["id"]) not in taken and journal.made.get(call_id, -1) < request.generation
     ]
     fingerprint = tool.fingerprint(request.args)
-    equal = (pair for pair in free if fingerprint in pair[1].record.call["same_as"])
-    alike = (pair for pair in free if looks_alike(args, tool.defaults | pair[1].record.call["args"]))
-    return next(itertools.chain(equal, alike), None)
+    for _, group in itertools.groupby(sorted(free, key=_remoteness), key=_remoteness):
+        pairs = list(group)
+        equal = (pair for pair in pairs if fingerprint in pair[1].record.call["same_as"])
+        alike = (pair for pair in pairs if looks_alike(args, tool.defaults | pair[1].record.call["args"]))
+        if found := next(itertools.chain(equal, alike), None):
+            return found
+    return None
+
+
+def _remoteness(pair: tuple[int, LoggedWrite]) -> tuple[bool, bool]:
+    return not pair[1].same_task, pair[1].set_aside
 
 
 def _retraces(turn: Turn, earlier: _Earlier, index: int, request: Request) -> bool:

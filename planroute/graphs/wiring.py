@@ -97,6 +97,7 @@ def catch_up(invocation: Invocation, config: RunnableConfig, *, has_ledger: bool
     """Give the invocation what the top graph holds. After a resume it starts with nothing."""
     invocation.namespace = graph_namespace(config)
     invocation.messages = read_channel(config, "messages")
+    invocation.dispatches = read_channel(config, "dispatches")
     # The top graph's writer: a subgraph's own is mute unless the caller streams subgraphs.
     write = runtime_of(config).stream_writer
     # An enclosing graph's stream does not pass through ours, which makes the reader's copies.

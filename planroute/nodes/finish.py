@@ -12,7 +12,7 @@ from planroute.models.thread import RECORD
 from planroute.planner.replies import completed_reply, structured_reply, unfinished_reply
 from planroute.planner.switching import next_mode
 from planroute.runtime.turn import Halt, Turn
-from planroute.runtime.write_log import close_task
+from planroute.runtime.write_log import log_ending
 from planroute.state.changes import listed_changes, unhandled_failures
 from planroute.state.graph import dispatch_entry, outputs_update
 from planroute.state.values import as_text
@@ -37,8 +37,7 @@ async def finish(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     status, error = journal.end["status"], journal.end["error"]
     if next_mode(agent, journal):
         return {"dispatches": [dispatch_entry(journal, status, error)]}
-    if status == "completed":
-        await close_task(turn)
+    await log_ending(turn, status)
     reply = reply or AIMessage(unfinished_reply(agent, turn))
     reply.content = masks_of(turn).for_reply(reply.text)
     reply.response_metadata[RECORD] = agent.prompter.record_of(turn, reply.text)

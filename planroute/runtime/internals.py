@@ -136,10 +136,20 @@ def root_checkpoint(config: RunnableConfig) -> str:
     return str(config["configurable"].get(keys.CONFIG_KEY_CHECKPOINT_MAP, {}).get("", ""))
 
 
-def travelled_to(config: RunnableConfig) -> str | None:
-    """The checkpoint that the caller of a run has named, if it runs on its own and not in a larger graph."""
-    ids = config.get("configurable", {})
-    return None if keys.CONFIG_KEY_TASK_ID in ids else ids.get(keys.CONFIG_KEY_CHECKPOINT_ID)
+def calling_task(config: RunnableConfig) -> tuple[str, int]:
+    """The namespace of the larger graph's task that a run was called from, and which attempt at that task it is."""
+    runtime = config.get("configurable", {}).get(keys.CONFIG_KEY_RUNTIME)
+    info = runtime and runtime.execution_info
+    return (info.checkpoint_ns, info.node_attempt) if info else ("", 1)
+
+
+def outermost_task(namespace: str) -> str:
+    return namespace.partition(keys.NS_SEP)[0]
+
+
+def without_task_ids(namespace: str) -> str:
+    """The names of the nodes that lead to a graph, and the numbers of their calls."""
+    return keys.NS_SEP.join(part.partition(keys.NS_END)[0] for part in namespace.split(keys.NS_SEP))
 
 
 def thread_config(config: RunnableConfig, namespace: str, **more: Any) -> RunnableConfig:

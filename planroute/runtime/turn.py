@@ -16,6 +16,7 @@ from planroute.runtime.claim import Claim
 from planroute.runtime.streams import Reader
 from planroute.runtime.threads import in_thread
 from planroute.state import events as ev
+from planroute.state.graph import Dispatch
 from planroute.state.journal import Journal
 from planroute.state.limits import Limits
 from planroute.state.values import excerpt
@@ -57,6 +58,7 @@ class Invocation:
     claim: Claim | None = None
     journal: Journal = field(default_factory=Journal)
     messages: Sequence[AnyMessage] = ()
+    dispatches: Sequence[Dispatch] = ()
     emit: Callable[[Any], None] | None = None
     stored_intents: set[str] = field(default_factory=set)
     """Calls whose intent this invocation stored. Any other intent was left by a crash."""

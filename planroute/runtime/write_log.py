@@ -12,13 +12,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from langchain_core.messages import SystemMessage
 from langgraph.checkpoint.base import empty_checkpoint
 
 from planroute.runtime.claim import Claim
-from planroute.runtime.internals import checkpointer_of, root_checkpoint, thread_config, travelled_to
+from planroute.runtime.internals import checkpointer_of, thread_config, without_task_ids
+from planroute.runtime.lineage import Completion, is_sibling, origin_of, undone_among
 from planroute.runtime.turn import Turn
-from planroute.state.events import INHERITED, CallEvent, Event, ResultEvent, TurnEvent
+from planroute.state.events import INHERITED, CallEvent, Event, ResultEvent, Status, TurnEvent
 from planroute.state.journal import Journal
 from planroute.state.scope import CallRecord
 from planroute.state.values import canonical
@@ -31,6 +31,12 @@ class LoggedWrite:
     record: CallRecord
     turn: str
     same_task: bool
+    set_aside: bool = False
+    """Whether another turn has completed since, so that the same input may well be a new task."""
+
+    @property
+    def may_have_happened(self) -> bool:
+        return self.record.outcome == "ok" or self.record.unsure
 
 
 @dataclass
@@ -43,6 +49,8 @@ class WriteLog:
     """By call id, in the order in which they were made."""
     turns: dict[str, dict[str, Any]] = field(default_factory=dict)
     """The index's entries for those turns."""
+    undone: set[str] = field(default_factory=set)
+    """The dispatches that completed on another branch, or whose reply was lost."""
     has_index: bool = False
 
 
@@ -79,16 +87,34 @@ async def settle_write(turn: Turn, write: LoggedWrite, result: ResultEvent) -> N
     await _append(turn, write.turn, [{"id": write.record.call["id"], "result": {**result, "at": time.time()}}])
 
 
-async def close_task(turn: Turn) -> None:
-    """The turn has completed, so an equal write in a later one is a new write."""
-    if not turn.invocation.claim or not any(map(_is_about_a_write, turn.journal.events)):
+async def log_ending(turn: Turn, status: Status) -> None:
+    """After a completed turn, an equal write in a later one is a new write."""
+    journal, claim = turn.journal, turn.invocation.claim
+    if not claim:
         return
-    log, start = await write_log(turn), turn.journal.turn
-    reused = {event.get("id") for event in turn.journal.events if event["type"] == "reuse"}
-    taken_over = {write.turn for call_id, write in log.writes.items() if call_id in reused}
-    ended = [name for name, entry in log.turns.items() if name in taken_over or entry["input"] == _digest(start)]
-    if ended:
-        await _append(turn, _INDEX, [{"closed": ended}])
+    has_writes = any(map(_is_about_a_write, journal.events))
+    if status != "completed":
+        if has_writes and claim.nested and (await write_log(turn)).has_index:
+            await _append(turn, _INDEX, [{"ended": journal.turn["id"]}])
+        return
+    if not has_writes and not _may_end_a_task(await _read(turn, _INDEX), journal.turn):
+        return
+    log = await write_log(turn)
+    reused = {event.get("id") for event in journal.events if event["type"] == "reuse"}
+    left = {write.turn for key, write in log.writes.items() if key not in reused and write.may_have_happened}
+    taken_over = {write.turn for key, write in log.writes.items() if key in reused} - left
+    closed = [name for name, entry in log.turns.items() if name in taken_over or entry["task"] == log.task]
+    if log.has_index and journal.dispatch:
+        row = Completion(
+            dispatch=journal.dispatch["id"], origin=origin_of(turn), closed=closed, undone=sorted(log.undone)
+        )
+        await _append(turn, _INDEX, [row])
+
+
+def _may_end_a_task(index: list[Any] | None, start: TurnEvent) -> bool:
+    """Whether a turn that completes with no write can close an earlier one, or set one aside."""
+    digest = _digest(start)
+    return bool(index and ("closed" not in index[-1] or any(row.get("input") == digest for row in index)))
 
 
 def _is_about_a_write(event: Event) -> bool:
@@ -117,38 +143,47 @@ def _digest(start: TurnEvent) -> str:
 
 
 def _entry(turn: Turn, start: TurnEvent, task: str) -> dict[str, Any]:
-    last = next((m.id for m in reversed(turn.invocation.messages) if not isinstance(m, SystemMessage)), None)
-    place = {"message": last, "checkpoint": root_checkpoint(turn.config)}
-    return {"turn": start["id"], "task": task, "input": _digest(start), **place}
+    return {"turn": start["id"], "task": task, "input": _digest(start), "origin": origin_of(turn)}
 
 
 async def _load(turn: Turn) -> WriteLog:
-    start, claim = turn.journal.turn, turn.invocation.claim
-    own, since = _entry(turn, start, start["id"]), travelled_to(turn.invocation.config)
-    if claim and claim.nested and (key := (Claim, _NAMESPACE)) not in turn.invocation.memo:
-        # Two resumes of a larger graph can each start this task, under namespaces of their own.
-        name = f"task {own['input']} {own['message'] or start['id']}"
-        turn.invocation.memo[key] = twin = Claim(checkpointer_of(turn.config), claim.thread, name)
-        await twin.aheld().__aenter__()
-        turn.invocation.resources.callback(twin.release)
-    index = await _read(turn, _INDEX)
-    closed = {name for row in index or () for name in row.get("closed", ())}
-    log = WriteLog(start["id"], has_index=index is not None)
-    for entry in (row for row in index or () if "turn" in row):
-        is_rerun = entry["turn"] == start["id"] or (own["message"] and entry["message"] == own["message"])
-        if is_rerun or entry["turn"] not in closed or (since and entry["checkpoint"] >= since):
-            log.turns[entry["turn"]] = entry
+    start = turn.journal.turn
+    own = _entry(turn, start, start["id"])
+    await _wait_for_twin(turn, own["input"])
+    index = await _read(turn, _INDEX) or []
+    undone = await undone_among(turn, [row for row in index if "closed" in row])
+    log = WriteLog(start["id"], undone=undone, has_index=bool(index))
+    ended, set_aside = {row["ended"] for row in index if "ended" in row}, set[str]()
+    for row in index:
+        if "turn" in row and (row["turn"] in (*ended, start["id"]) or not is_sibling(row["origin"], own["origin"])):
+            log.turns[row["turn"]] = row
+        elif "closed" in row and row["dispatch"] not in undone:
+            for name in set(row["closed"]) - {start["id"]}:
+                log.turns.pop(name, None)
+            set_aside = log.turns.keys() - {start["id"]}
+    same_input = [name for name, entry in log.turns.items() if entry["input"] == own["input"]]
+    if same_input:
+        log.task = log.turns[min(same_input, key=lambda name: (name != start["id"], name in set_aside))]["task"]
     for name, entry in log.turns.items():
-        same_task = entry["input"] == own["input"]
-        log.task = entry["task"] if same_task else log.task
         for row in await _read(turn, name) or ():
-            known = log.writes.get(row["id"])
             if "call" in row:
                 # A new try of a call leaves it open again.
-                log.writes[row["id"]] = LoggedWrite(CallRecord(row["call"]), name, same_task)
-            elif known:
+                record = CallRecord(row["call"])
+                log.writes[row["id"]] = LoggedWrite(record, name, entry["task"] == log.task, name in set_aside)
+            elif known := log.writes.get(row["id"]):
                 known.record.result = row["result"]
     return log
+
+
+async def _wait_for_twin(turn: Turn, digest: str) -> None:
+    """Two resumes of a larger graph can each start this task, under namespaces of their own."""
+    invocation, claim = turn.invocation, turn.invocation.claim
+    if claim and claim.nested and (key := (Claim, _NAMESPACE)) not in invocation.memo:
+        path = invocation.config.get("metadata", {}).get("langgraph_path")
+        name = f"task {digest} {without_task_ids(claim.namespace)} {path}"
+        invocation.memo[key] = twin = Claim(checkpointer_of(turn.config), claim.thread, name)
+        await twin.aheld().__aenter__()
+        invocation.resources.callback(twin.release)
 
 
 async def _open(turn: Turn, log: WriteLog, entry: dict[str, Any]) -> None:
