@@ -16,7 +16,7 @@ from planroute.executor.lookalikes import likeness, looks_alike
 from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
 from planroute.runtime.turn import Halt, Turn
-from planroute.runtime.write_log import LoggedWrite, WriteLog, settle_write, write_log
+from planroute.runtime.write_log import LoggedWrite, WriteLog, exact_place, settle_write, write_log
 from planroute.state import events as ev
 from planroute.state.plan import Statement
 from planroute.state.scope import CallRecord, StepRecord
@@ -49,7 +49,7 @@ async def recorded_result(
     index, write = match
     record = write.record
     is_same = _is_resumed(turn, log, write) and tool.fingerprint(request.args) in record.call["same_as"]
-    in_its_place = is_same and record.call["key"].partition("~")[0] == request.here["key"]
+    in_its_place = is_same and write.place is not None and write.place == exact_place(turn, request.here)
     if not in_its_place and (tool.repeatable or request.repeat):
         return None
     if record.outcome == "ok" and (in_its_place or (is_same and _retraces(turn, earlier, index, request))):

@@ -1,29 +1,27 @@
 """The thread's record of writes. It outlasts failed turns, time travel and a larger graph's retries.
 
 A graph's state cannot hold it, since each of those starts from a checkpoint that knows nothing of later writes. So it
-lies in the same checkpointer under a namespace of its own: one row for each intent and result, and an index of turns.
+lies in the same checkpointer in pages of its own: one for each turn, with its intents and results, and an index.
 """
 
 import hashlib
 import time
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from langgraph.checkpoint.base import empty_checkpoint
-
 from planroute.runtime.claim import Claim
-from planroute.runtime.internals import checkpointer_of, thread_config, without_task_ids
+from planroute.runtime.internals import checkpointer_of, without_task_ids
 from planroute.runtime.lineage import Completion, is_sibling, origin_of, undone_among
+from planroute.runtime.pages import append_rows, create_page, read_rows
 from planroute.runtime.turn import Turn
-from planroute.state.events import INHERITED, CallEvent, Event, ResultEvent, Status, TurnEvent
+from planroute.state.events import INHERITED, CallEvent, Event, Place, ResultEvent, Status, TurnEvent
 from planroute.state.journal import Journal
 from planroute.state.scope import CallRecord
 from planroute.state.values import canonical
 
-_NAMESPACE, _INDEX = "planroute_writes", "index"
+_INDEX = "index"
 
 
 @dataclass(frozen=True)
@@ -33,6 +31,8 @@ class LoggedWrite:
     same_task: bool
     set_aside: bool = False
     """Whether another turn has completed since, so that the same input may well be a new task."""
+    place: str | None = None
+    """As `exact_place` gave it."""
 
     @property
     def may_have_happened(self) -> bool:
@@ -70,7 +70,20 @@ async def log_writes(turn: Turn) -> None:
         if start["id"] in rows and start["id"] not in log.turns:
             await _open(turn, log, _entry(turn, start, log.task))
         for turn_id, listed in rows.items():
-            await _append(turn, turn_id, listed)
+            for row in (row for row in listed if "call" in row):
+                row["place"] = exact_place(turn, row["call"])
+            await append_rows(turn, turn_id, listed)
+
+
+def exact_place(turn: Turn, call: CallEvent | Place) -> str | None:
+    """Equal for one call of one plan, whenever that runs. A worker's call has none, as a model chooses it anew."""
+    owner = turn.journal.owner_of(call)
+    if not owner or owner[1].step.goal:
+        return None
+    event, memo = owner[0].event, turn.invocation.memo
+    if (key := (exact_place, call["plan"])) not in memo:
+        memo[key] = _hash([event["plan"].get("program"), event["plan"].get("steps")])
+    return f"{memo[key]} {call['key'].partition('~')[0]}"
 
 
 async def log_format_1(turn: Turn, unfinished: Journal) -> None:
@@ -78,13 +91,13 @@ async def log_format_1(turn: Turn, unfinished: Journal) -> None:
     for journal in (*unfinished.unfinished, unfinished):
         if journal.turn["version"] == 1 and (rows := _rows(journal, journal.events).get(journal.turn["id"])):
             await _open(turn, await write_log(turn), _entry(turn, journal.turn, journal.turn["id"]))
-            await _append(turn, journal.turn["id"], rows)
+            await append_rows(turn, journal.turn["id"], rows)
             del turn.invocation.memo[WriteLog]
 
 
 async def settle_write(turn: Turn, write: LoggedWrite, result: ResultEvent) -> None:
     write.record.result = result
-    await _append(turn, write.turn, [{"id": write.record.call["id"], "result": {**result, "at": time.time()}}])
+    await append_rows(turn, write.turn, [{"id": write.record.call["id"], "result": {**result, "at": time.time()}}])
 
 
 async def log_ending(turn: Turn, status: Status) -> None:
@@ -95,9 +108,9 @@ async def log_ending(turn: Turn, status: Status) -> None:
     has_writes = any(map(_is_about_a_write, journal.events))
     if status != "completed":
         if has_writes and claim.nested and (await write_log(turn)).has_index:
-            await _append(turn, _INDEX, [{"ended": journal.turn["id"]}])
+            await append_rows(turn, _INDEX, [{"ended": journal.turn["id"]}])
         return
-    if not has_writes and not _may_end_a_task(await _read(turn, _INDEX), journal.turn):
+    if not has_writes and not _may_end_a_task(await read_rows(turn, _INDEX), journal.turn):
         return
     log = await write_log(turn)
     reused = {event.get("id") for event in journal.events if event["type"] == "reuse"}
@@ -108,13 +121,13 @@ async def log_ending(turn: Turn, status: Status) -> None:
         row = Completion(
             dispatch=journal.dispatch["id"], origin=origin_of(turn), closed=closed, undone=sorted(log.undone)
         )
-        await _append(turn, _INDEX, [row])
+        await append_rows(turn, _INDEX, [row])
 
 
-def _may_end_a_task(index: list[Any] | None, start: TurnEvent) -> bool:
+def _may_end_a_task(index: list[Any], start: TurnEvent) -> bool:
     """Whether a turn that completes with no write can close an earlier one, or set one aside."""
     digest = _digest(start)
-    return bool(index and ("closed" not in index[-1] or any(row.get("input") == digest for row in index)))
+    return bool(index) and ("closed" not in index[-1] or any(row.get("input") == digest for row in index))
 
 
 def _is_about_a_write(event: Event) -> bool:
@@ -139,7 +152,11 @@ def _rows(journal: Journal, events: Iterable[Event]) -> dict[str, list[Any]]:
 
 
 def _digest(start: TurnEvent) -> str:
-    return hashlib.sha256(canonical([start["task"], start["supplied"], start["inputs"]]).encode()).hexdigest()[:24]
+    return _hash([start["task"], start["supplied"], start["inputs"]])
+
+
+def _hash(value: Any) -> str:
+    return hashlib.sha256(canonical(value).encode()).hexdigest()[:24]
 
 
 def _entry(turn: Turn, start: TurnEvent, task: str) -> dict[str, Any]:
@@ -150,7 +167,7 @@ async def _load(turn: Turn) -> WriteLog:
     start = turn.journal.turn
     own = _entry(turn, start, start["id"])
     await _wait_for_twin(turn, own["input"])
-    index = await _read(turn, _INDEX) or []
+    index = await read_rows(turn, _INDEX)
     undone = await undone_among(turn, [row for row in index if "closed" in row])
     log = WriteLog(start["id"], undone=undone, has_index=bool(index))
     ended, set_aside = {row["ended"] for row in index if "ended" in row}, set[str]()
@@ -165,11 +182,12 @@ async def _load(turn: Turn) -> WriteLog:
     if same_input:
         log.task = log.turns[min(same_input, key=lambda name: (name != start["id"], name in set_aside))]["task"]
     for name, entry in log.turns.items():
-        for row in await _read(turn, name) or ():
+        for row in await read_rows(turn, name):
             if "call" in row:
                 # A new try of a call leaves it open again.
-                record = CallRecord(row["call"])
-                log.writes[row["id"]] = LoggedWrite(record, name, entry["task"] == log.task, name in set_aside)
+                log.writes[row["id"]] = LoggedWrite(
+                    CallRecord(row["call"]), name, entry["task"] == log.task, name in set_aside, row.get("place")
+                )
             elif known := log.writes.get(row["id"]):
                 known.record.result = row["result"]
     return log
@@ -178,7 +196,7 @@ async def _load(turn: Turn) -> WriteLog:
 async def _wait_for_twin(turn: Turn, digest: str) -> None:
     """Two resumes of a larger graph can each start this task, under namespaces of their own."""
     invocation, claim = turn.invocation, turn.invocation.claim
-    if claim and claim.nested and (key := (Claim, _NAMESPACE)) not in invocation.memo:
+    if claim and claim.nested and (key := (Claim, "twin")) not in invocation.memo:
         path = invocation.config.get("metadata", {}).get("langgraph_path")
         name = f"task {digest} {without_task_ids(claim.namespace)} {path}"
         invocation.memo[key] = twin = Claim(checkpointer_of(turn.config), claim.thread, name)
@@ -188,23 +206,6 @@ async def _wait_for_twin(turn: Turn, digest: str) -> None:
 
 async def _open(turn: Turn, log: WriteLog, entry: dict[str, Any]) -> None:
     for name in (entry["turn"],) if log.has_index else (entry["turn"], _INDEX):
-        page = {**empty_checkpoint(), "id": name}
-        await _ask(turn, "put", thread_config(turn.config, _NAMESPACE), page, {"source": "update", "step": -1}, {})
-    await _append(turn, _INDEX, [entry])
+        await create_page(turn, name)
+    await append_rows(turn, _INDEX, [entry])
     log.turns[entry["turn"]], log.has_index = entry, True
-
-
-async def _append(turn: Turn, page: str, rows: list[Any]) -> None:
-    address = thread_config(turn.config, _NAMESPACE, checkpoint_id=page)
-    await _ask(turn, "put_writes", address, [("rows", {"at": time.time(), "rows": rows})], str(uuid.uuid4()))
-
-
-async def _read(turn: Turn, page: str) -> list[Any] | None:
-    if not (found := await _ask(turn, "get_tuple", thread_config(turn.config, _NAMESPACE, checkpoint_id=page))):
-        return None
-    batches = sorted((value for _, _, value in found.pending_writes), key=lambda batch: batch["at"])
-    return [row for batch in batches for row in batch["rows"]]
-
-
-async def _ask(turn: Turn, method: str, *args: Any) -> Any:
-    return await turn.invocation.either(checkpointer_of(turn.config), method, *args)

@@ -1,0 +1,28 @@
+"""Every intended payment is made once or is openly in doubt, and no other is made.
+
+`HISTORIES=5000` runs more of them, `HISTORIES=120:121` only that one, and `pytest -s` prints what they held.
+"""
+
+import os
+from collections import Counter
+
+import pytest
+
+from tests.world import MODES
+from tests.writes.histories import History
+
+FIRST, _, LAST = os.environ.get("HISTORIES", "100").rpartition(":")
+
+
+@pytest.mark.parametrize("part", range(len(MODES)), ids=MODES)
+def test_the_books_are_right_after_random_faults(part):
+    counts = Counter()
+    for seed in range(int(FIRST or 0), int(LAST)):
+        if seed % len(MODES) == part:
+            history = History(seed)
+            try:
+                counts += history.run()
+            except Exception as error:
+                error.add_note(f"History {seed}:\n{history}")
+                raise
+    print(f"\n{MODES[part]}: {dict(counts.most_common())}")
