@@ -1,4 +1,4 @@
-"""What a person has to approve."""
+"""Which calls an operator has to approve, or the user has to confirm."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
@@ -20,21 +20,29 @@ class Approval:
     writes: bool = False
     names: frozenset[str] = frozenset()
     predicate: CallPredicate | None = None
+    option: str = "approve"
 
     @classmethod
-    def of(cls, approve: Approve, tools: Toolbox) -> "Approval":
-        if approve is None:
+    def of(cls, rule: Approve, tools: Toolbox, option: str = "approve") -> "Approval":
+        if rule is None:
             return cls()
-        if iscoroutinefunction(approve):
-            raise SetupError("approve takes a plain function, not an async one.")
-        if callable(approve):
-            return cls(predicate=approve)
-        words = set(approve) if isinstance(approve, list | tuple | set | frozenset) else {str(approve)}
-        if unknown := words - {"plan", "writes", *tools}:
-            raise SetupError(
-                f'approve takes "plan", "writes", tool names or a predicate on the call, not {unknown.pop()!r}.'
-            )
-        return cls("plan" in words, "writes" in words, frozenset(words))
+        if iscoroutinefunction(rule):
+            raise SetupError(f"{option} takes a plain function, not an async one.")
+        if callable(rule):
+            return cls(predicate=rule, option=option)
+        words = set(rule) if isinstance(rule, list | tuple | set | frozenset) else {str(rule)}
+        if option == "approve":
+            known, takes = {"plan", "writes", *tools}, '"plan", "writes", tool names'
+        else:
+            known = {"writes", *(name for name, tool in tools.items() if tool.effect != "read")}
+            takes = '"writes", names of tools that change things'
+        if unknown := words - known:
+            raise SetupError(f"{option} takes {takes} or a predicate on the call, not {unknown.pop()!r}.")
+        return cls("plan" in words and option == "approve", "writes" in words, frozenset(words))
+
+    @property
+    def is_set(self) -> bool:
+        return bool(self.names or self.predicate)
 
     def covers(self, step: str, tool: Tool, args: dict[str, Any]) -> bool:
         if self.predicate:
@@ -49,6 +57,6 @@ class Approval:
                 return bool(self.predicate(call))
             except Exception as error:
                 raise Halt(
-                    "failed", f"step {step}: the approve predicate raised {error_text(error)}", final=True
+                    "failed", f"step {step}: the {self.option} predicate raised {error_text(error)}", final=True
                 ) from None
         return tool.name in self.names or (self.writes and tool.effect != "read")

@@ -3,11 +3,14 @@
 import itertools
 import uuid
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Any, cast
+from dataclasses import dataclass, field, replace
+from typing import Any, NoReturn, cast
 
 from planroute.executor.approval import Approval
 from planroute.executor.attempt import Attempt
+from planroute.executor.batches import approved_after, batch_from, question_key, review_request
+from planroute.executor.preview import LookAhead, changes_from
+from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
 from planroute.executor.repeats import AskPlanner, idempotency_key, recorded_result
 from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
@@ -17,6 +20,7 @@ from planroute.runtime.internals import await_parents
 from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.runtime.write_log import write_log
 from planroute.state import events as ev
+from planroute.state.proposals import Call
 from planroute.state.values import call_text, excerpt
 from planroute.tools.schemas import Mismatch
 from planroute.tools.tool import Tool, Toolbox
@@ -33,6 +37,8 @@ class Outcome:
     """Whether a write went through. If so, nothing may be tried in its place."""
     confirmed_by_user: bool = False
     """A person said that the write was done, and did not give its result."""
+    is_past: bool = False
+    """From the turn in which the plan made its proposal."""
     skipped: str | None = None
     fallback: str | None = None
     idle: bool = False
@@ -49,6 +55,12 @@ class Gate:
     max_trajectory_calls: int | None = None
     ask_planner: AskPlanner | None = None
     """Whether a write that looks like an earlier one is meant again."""
+    confirmation: Approval = field(default_factory=Approval)
+    question: str | None = None
+    """What a program's `confirm` has asked. From there on, each of its changes needs the user's yes."""
+    look_ahead: LookAhead | None = None
+    only_replays: bool = False
+    """For a preview."""
     trial: bool = False
     """For a candidate, which may neither change the real world nor ask a person."""
     forked: Collection[str] = ()
@@ -63,16 +75,32 @@ class Gate:
         if begun := journal.calls.get(place["key"]):
             _check_replay(request, begun.call["tool"], begun.call.get("declared", begun.call["args"]))
             return await self.complete_call(turn, begun.call, request.clock, request.timeout_s)
+        if past := past_call(journal, place):
+            _check_replay(request, past["tool"], past["args"])
+            changed = not past["error"] and request.tool in self.tools and self.tools[request.tool].effect == "write"
+            return Outcome(past["value"], past["shown"], past["error"], changed=changed, is_past=True)
         if reason := self._refusal(turn, place, request):
             turn.record_once(
                 ev.RefusedEvent(type="refused", **place, tool=request.tool, args=request.args, reason=reason)
             )
             return Outcome(error=reason)
+        if self.only_replays:
+            raise Held(request.tool)
         tool = self.tools[request.tool]
-        if reused := await recorded_result(turn, tool, request, self.ask_planner, trial=self.trial):
+        is_change = tool.effect != "read" and not self.trial
+        agreed = is_change and await is_agreed(turn, request, self.question, self.look_ahead)
+        # The user has seen this very call, so it is meant even if it looks like an earlier one.
+        meant = replace(request, repeat=True) if agreed else request
+        if reused := await recorded_result(turn, tool, meant, self.ask_planner, trial=self.trial):
             return _reused(reused)
-        call = self._intent(turn, place, tool, request, await self._call_id(turn, tool, request))
+        if is_change and not agreed and self._needs_agreement(turn, tool, request):
+            propose(turn, request, self.question, await changes_from(turn, request, self.look_ahead))
+        call = await self._intent(turn, tool, request, agreed=agreed)
         return await self.complete_call(turn, call, request.clock, request.timeout_s)
+
+    def _needs_agreement(self, turn: Turn, tool: Tool, request: Request) -> bool:
+        is_asked = self.question is not None or is_dry_run(turn.journal)
+        return is_asked or self.confirmation.covers(request.place["step"], tool, request.args)
 
     def _refusal(self, turn: Turn, place: ev.Place, request: Request) -> str | None:
         if request.tool not in request.allowed or request.tool not in self.tools:
@@ -88,7 +116,8 @@ class Gate:
             return uuid.uuid5(uuid.UUID(turn.journal.turn["id"]), request.place["key"]).hex
         return await idempotency_key(turn, tool, request)
 
-    def _intent(self, turn: Turn, place: ev.Place, tool: Tool, request: Request, call_id: str) -> ev.CallEvent:
+    async def _intent(self, turn: Turn, tool: Tool, request: Request, *, agreed: bool) -> ev.CallEvent:
+        place, call_id = request.here, await self._call_id(turn, tool, request)
         call = ev.CallEvent(type="call", **place, id=call_id, tool=tool.name, args=request.args, effect=tool.effect)
         if tool.result or request.has_schema:
             call["typed"] = True
@@ -96,9 +125,10 @@ class Gate:
             call["fork"] = True
             return call
         # An answer holds even if the agent that resumes would not have asked.
-        question = f"{request.place['key']}?"
+        question = question_key(turn.journal, request)
         answered = turn.journal.find("decision", question)
-        covered, objection = self.approval.covers(place["step"], tool, request.args), _objection(turn, tool, request)
+        covered = self.approval.covers(place["step"], tool, request.args)
+        objection = None if agreed else _objection(turn, tool, request.place)
         asks = answered or covered or objection
         if self.trial and (asks or tool.effect != "read" or self.approval.plans):
             raise Held(shown_call(turn.screened(call)))
@@ -110,12 +140,12 @@ class Gate:
             )
         if asks:
             turn.check_budget("tool", f"step {place['step']}")
-            ask = {"kind": "approval", **_shown(call), **({"reason": objection} if objection else {})}
             if asked := turn.journal.find("question", question):
                 _check_replay(request, asked["ask"]["tool"], asked["ask"]["args"])
-            if unsaid := {name: value for name, value in tool.defaults.items() if value and name not in request.args}:
-                ask["defaults"] = unsaid
-            answer = turn.answer(question, "call", ask)
+            if not answered:
+                await self._ask(turn, question, request, objection, agreed=agreed)
+            if (answer := answered["answer"])["decision"] == "reject":
+                await self._end_batch(turn, request, answered)
             if answer["decision"] == "edit":
                 call["declared"], call["args"] = request.args, answer["args"]
         if tool.effect == "write":
@@ -123,6 +153,34 @@ class Gate:
             call["same_as"] = list(dict.fromkeys(map(tool.fingerprint, (call["args"], request.args))))
             call["edition"] = request.generation
         return call
+
+    async def _ask(self, turn: Turn, key: str, request: Request, objection: str | None, *, agreed: bool) -> None:
+        """Pause for an operator's approval."""
+
+        def needs_approval(place: ev.Place, call: Call) -> bool:
+            later = self.tools[call["tool"]]
+            # A batch has one reason, so a call with another is left to a question of its own.
+            its_own = None if agreed else _objection(turn, later, place)
+            return its_own == objection if its_own else self.approval.covers(place["step"], later, call["args"])
+
+        tool = self.tools[request.tool]
+        batch = await batch_from(turn, request, None if tool.effect == "read" else self.look_ahead, needs_approval)
+        ask = {"kind": "approval", "step": request.place["step"], "tool": tool.name, "args": request.args}
+        if objection:
+            ask["reason"] = objection
+        if unsaid := {name: value for name, value in tool.defaults.items() if value and name not in request.args}:
+            ask["defaults"] = unsaid
+        ask |= review_request([call for _, call in batch], self.tools, may_edit=not agreed)
+        turn.answer(key, "call", ask, batch=[place for place, _ in batch])
+
+    async def _end_batch(self, turn: Turn, request: Request, rejected: ev.DecisionEvent) -> NoReturn:
+        """The plan cannot go on without the rejected call's result, but the approved calls after it need none."""
+        for place, call in approved_after(turn.journal, rejected):
+            later = replace(request, place=place, tool=call["tool"], args=call["args"], allowed=[call["tool"]], retry=0)
+            if (await replace(self, look_ahead=None).call(turn, later)).error:
+                break
+        what = f"step {request.place['step']}: a person rejected {request.tool}"
+        raise Halt("rejected", ": ".join(filter(None, (what, excerpt(rejected["answer"].get("reason") or "", 1000)))))
 
     async def complete_call(
         self, turn: Turn, first: ev.CallEvent, clock: dict[str, str], timeout_s: float | None = None
@@ -186,14 +244,14 @@ class Gate:
         return turn.record(result)
 
 
-def _objection(turn: Turn, tool: Tool, request: Request) -> str | None:
+def _objection(turn: Turn, tool: Tool, place: ev.Place) -> str | None:
     """Why a change needs a person's yes, whatever `approve` says."""
     journal = turn.journal
     if tool.effect == "read":
         return None
     if journal.may_change is not None and tool.name not in journal.may_change:
         return f"{tool.name} is not among the tools that the turn set out to change things with"
-    scope = journal.scopes.get(request.place["plan"].rpartition("#")[0])
+    scope = journal.scopes.get(place["plan"].rpartition("#")[0])
     is_doubtful = scope and scope.event.get("doubtful") and not journal.find("decision", f"{scope.event['id']}?")
     return "the model often gets such changes wrong" if is_doubtful else None
 

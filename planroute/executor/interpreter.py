@@ -6,6 +6,7 @@ the top, and the gate answers from the ledger for as long as the calls are the r
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -13,16 +14,22 @@ from typing import Any
 from planroute.executor.calls import CallRunner
 from planroute.executor.gate import Gate, Outcome
 from planroute.executor.goal import PARTIAL, View
+from planroute.executor.preview import Preview
+from planroute.executor.proposals import Proposed, is_known, past_call
+from planroute.executor.requests import Held
 from planroute.executor.sandbox import Ended, LimitReached, Sandbox, WorkerDied
 from planroute.executor.spec import AgentSpec
 from planroute.plans.program.calls import bind
 from planroute.plans.program.check import contract_faults
 from planroute.plans.program.compiler import VARIABLES, Compiled
+from planroute.plans.program.prelude import NOT_MADE, PROPOSED
+from planroute.plans.uses import changes_things
 from planroute.runtime.secrets import redacted
 from planroute.runtime.threads import most_urgent
 from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.state.events import Place, Variable, within
 from planroute.state.plan import Fallback, Step
+from planroute.state.proposals import Call
 from planroute.state.values import canonical, decoded, excerpt, to_json
 from planroute.state.variables import value_of
 from planroute.tools.schemas import branches, schema_at, types_of
@@ -41,6 +48,8 @@ class Host:
     generation: int
     place_of: Callable[[int], Place]
     """From the index of a step."""
+    is_plan: bool = False
+    """Whether the program is its scope's plan, whose variables are kept."""
     view: Callable[[], View] = lambda: View([], [])
     on_step: Callable[[int], None] = lambda index: None
     """Is told when the program has got to a step."""
@@ -54,6 +63,8 @@ class Interpreter:
     variables: dict[str, Variable]
     outcomes: dict[int, list[Outcome]] = field(default_factory=dict)
     """Of its calls, by the index of their step."""
+    preview: Preview | None = None
+    """If set, it makes no new call, and lists the changes here."""
     _sandbox: Sandbox | None = None
     _requests: dict[int, tuple[Any, ...]] = field(default_factory=dict)
     _answers: dict[int, Any] = field(default_factory=dict)
@@ -62,6 +73,7 @@ class Interpreter:
     _texts: list[tuple[Any, str]] = field(default_factory=list)
     """The results that came as JSON in text, parsed and as they came."""
     _made: int = 0
+    _question: str | None = None
     _replaying: bool = False
 
     async def run(self, host: Host, key: object) -> Ended:
@@ -71,7 +83,9 @@ class Interpreter:
             start = turn.journal.turn
             values = {name: value_of(self.variables[name]) for name in self.compiled.reads if name in self.variables}
             given = {VARIABLES: {**({"inputs": start["inputs"]} if "inputs" in self.compiled.reads else {}), **values}}
-            self._sandbox = Sandbox(self.compiled.code, given, turn.limits, host.clock, start["id"])
+            waiting = turn.journal.waiting_plan(host.place_of(0)["plan"]) if self.compiled.steps else None
+            seed = waiting["seed"] if waiting else start["id"]
+            self._sandbox = Sandbox(self.compiled.code, given, turn.limits, host.clock, seed)
             turn.invocation.resources.callback(self._sandbox.close)
         try:
             return self._explained(await self._drive(host, self._sandbox))
@@ -145,7 +159,7 @@ class Interpreter:
         return True
 
     async def _sleep(self, turn: Turn, seconds: float) -> None:
-        if self._replaying:
+        if self._replaying or self.preview:
             return
         turn.pause_if_uncommitted()
         turn.check_budget("tool", "the program")
@@ -153,7 +167,9 @@ class Interpreter:
             turn.exhausted("max_seconds", "the program")
         await asyncio.sleep(seconds)
 
-    async def _call(self, host: Host, number: int, path: str, batch: int, *arguments: Any) -> tuple[str | None, Any]:
+    async def _call(
+        self, host: Host, number: int, path: str, batch: int, question: str | None, *arguments: Any
+    ) -> tuple[str | int | None, Any]:
         """The error, if there is one, and the value. A call that opens a batch brings the number of calls in it."""
         index, _, inner = path.partition("@")
         place, turn = within(host.place_of(int(index)), f"@{inner}"), host.turn
@@ -166,9 +182,23 @@ class Interpreter:
             self._made += 1
             return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None
         self._replaying = place["key"] in turn.journal.calls and place["key"] not in turn.invocation.stored_intents
-        turn.check_batch(batch, place)
+        if self.preview and not is_known(turn.journal, place):
+            self._made += 1
+            return self._list_change(host, self.preview, place, step, question), None
+        if not past_call(turn.journal, place):
+            turn.check_batch(batch, place)
         view = host.view() if step.goal else View([], [])
-        outcome = await CallRunner(host.agent, turn, host.gate, step, host.clock, host.generation, view, []).run(place)
+        gate = replace(
+            host.gate,
+            question=host.gate.question if question is None else question,
+            look_ahead=None if step.goal else partial(self._look_ahead, host),
+        )
+        try:
+            outcome = await CallRunner(host.agent, turn, gate, step, host.clock, host.generation, view, []).run(place)
+        except Proposed as proposed:
+            if not host.is_plan:
+                raise
+            return PROPOSED, proposed.answer
         self._made += 1
         self.outcomes.setdefault(int(index), []).append(outcome)
         later = (tool for _, tools in self.compiled.steps[int(index) :] for tool in tools)
@@ -183,6 +213,25 @@ class Interpreter:
         if not outcome.error and self._may_be_a_refusal(host, step, outcome):
             self._unread.append(self.compiled.sites[number].tested_by)
         return outcome.error, value
+
+    async def _look_ahead(self, host: Host) -> Preview:
+        """Run the program again from the top, on the recorded results."""
+        preview = Preview()
+        replay = replace(host, gate=replace(host.gate, only_replays=True), on_step=lambda _: None, checks_before=None)
+        with suppress(Held, Halt):
+            ended = await Interpreter(self.compiled.preview, self.variables, preview=preview).run(replay, None)
+            preview.is_whole = ended.how in ("reply", "ask", "fail", "end")
+        return preview
+
+    def _list_change(self, host: Host, preview: Preview, place: Place, step: Step, question: str | None) -> int:
+        tools = host.agent.tools
+        if changes_things(step, tools):
+            # What follows another `confirm` belongs to another proposal.
+            if step.goal or tools[str(step.tool)].misfits(step.args) or (preview.calls and question != self._question):
+                raise Held(place["key"])
+            self._question = question
+            preview.calls.append((place, Call(tool=str(step.tool), args=step.args)))
+        return NOT_MADE
 
     def _step(self, host: Host, number: int, args: list[Any], named: dict[str, Any]) -> tuple[Step, bool]:
         """The call as a plan file would say it, and whether its result stays text."""
@@ -209,7 +258,7 @@ class Interpreter:
 
     def _may_be_a_refusal(self, host: Host, step: Step, outcome: Outcome) -> bool:
         tool = host.agent.tools.get(outcome.fallback or step.tool or "")
-        if tool is None or tool.effect == "read" or step.expect or outcome.confirmed_by_user:
+        if tool is None or tool.effect == "read" or step.expect or outcome.confirmed_by_user or outcome.is_past:
             return False
         is_choice = all(branch.keys() & {"enum", "const"} for branch in branches(tool.result))
         said = decoded(outcome.value if outcome.shown is None else outcome.shown)

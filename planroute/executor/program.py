@@ -33,8 +33,9 @@ class ProgramRunner:
         if scope.stop:
             return
         self._interpreter: Interpreter = memo.pop(key, None) or self._started()
-        # A caller who supplies a program expects no model call.
-        is_checked = scope.event["source"] in ("model", "candidate") and not self.gate.trial
+        # A caller who supplies or confirms a program expects no model call.
+        has_planner = scope.event["source"] == "proposal" and "confirm" not in self.turn.journal.turn
+        is_checked = (has_planner or scope.event["source"] in ("model", "candidate")) and not self.gate.trial
         host = Host(
             self.agent,
             self.turn,
@@ -42,21 +43,40 @@ class ProgramRunner:
             clock_of(scope),
             scope.steps[0].generation if scope.steps else 0,
             place_of=lambda index: scope.steps[index].place,
+            is_plan=True,
             view=lambda: View([], scope.history),
             on_step=self._end_steps_before,
             checks_before=(lambda index: index not in scope.checked) if is_checked else None,
         )
         ended = await self._interpreter.run(host, key)
-        self._record(ended, unread=is_checked and self._interpreter.has_unread_text(ended.step))
+        if ended.how == "propose":
+            self._keep_start(ended)
+        self._record(
+            ended, unread=is_checked and ended.how != "propose" and self._interpreter.has_unread_text(ended.step)
+        )
 
     def _started(self) -> Interpreter:
         plan, variables = self.scope.plan, self.agent.variables(self.turn, self.scope)
         assert isinstance(plan, Program)
+        if waiting := self.turn.journal.waiting_plan(self.scope.event["id"]):
+            # Its first run may have changed them.
+            variables |= waiting.get("variables", {})
         try:
             compiled = self.agent.compiled(self.turn, plan.program, variables)
         except Faults as error:
             raise Halt("failed", f"the program no longer fits the agent's tools: {error}", final=True) from None
         return Interpreter(compiled, variables)
+
+    def _keep_start(self, ended: Ended) -> None:
+        """A yes runs the program again, from the variables as they were before it."""
+        before, proposal, changed = (
+            self._interpreter.variables,
+            self.turn.journal.proposal,
+            self._changed_variables(ended),
+        )
+        start = {name: before[name] for name in self._interpreter.compiled.reads if name in before and name in changed}
+        if start and proposal:
+            self.turn.record(ev.ProposalEvent(type="proposal", proposal={**proposal, "variables": start}))
 
     def _end_steps_before(self, index: int) -> None:
         for position in range(self.scope.position, min(index, len(self.scope.steps))):
@@ -72,8 +92,8 @@ class ProgramRunner:
 
     def _record(self, ended: Ended, *, unread: bool) -> None:
         turn, scope, text = self.turn, self.scope, ended.text
-        how: Any = "error" if ended.how == "assert" else ended.how
-        self._end_steps_before(ended.step + (how not in ("error", "check")))
+        how: Any = {"assert": "error", "propose": "ask"}.get(ended.how, ended.how)
+        self._end_steps_before(ended.step + (ended.how not in ("error", "assert", "check", "propose")))
         if how == "error":
             place = scope.steps[ended.step].place
             if ended.how == "assert":
@@ -118,5 +138,5 @@ class ProgramRunner:
 def _is_a_call(statement: str) -> bool:
     match parse(statement).body:
         case [ast.Expr(ast.Call(ast.Name(name)))]:
-            return name not in ("print", "reply", "ask", "fail")
+            return name not in ("print", "reply", "ask", "fail", "confirm")
     return False

@@ -1,17 +1,20 @@
 """The order of steps: reads side by side as their inputs are ready, and every change alone."""
 
 import asyncio
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from planroute.executor.gate import Gate
 from planroute.executor.links import links_of
+from planroute.executor.preview import Preview
 from planroute.executor.program import ProgramRunner
+from planroute.executor.proposals import is_known
 from planroute.executor.spec import AgentSpec
 from planroute.executor.step import StepRunner
 from planroute.models.tags import ALL_TOOLS
+from planroute.plans.references import Unresolved
 from planroute.plans.uses import changes_things
 from planroute.runtime.threads import all_of
-from planroute.runtime.turn import Turn
+from planroute.runtime.turn import Halt, Turn
 from planroute.state.plan import Program
 from planroute.state.scope import Scope, StepRecord
 
@@ -98,4 +101,22 @@ class Executor:
         await all_of(jobs)
 
     async def _run(self, record: StepRecord) -> None:
-        await StepRunner(self.agent, self.turn, self.trial_gate or self.agent.gate, self.scope, record).run()
+        gate = self.trial_gate or replace(self.agent.gate, look_ahead=None if record.step.goal else self._look_ahead)
+        await StepRunner(self.agent, self.turn, gate, self.scope, record).run()
+
+    async def _look_ahead(self) -> Preview:
+        agent, journal, scope, preview = self.agent, self.turn.journal, self.scope, Preview()
+        needs = links_of(agent, self.turn, scope).needs
+        for record in (each for each in scope.open if changes_things(each.step, agent.tools)):
+            if record.step.goal or any(name not in scope.results for name in needs[record.step.id]):
+                return preview
+            try:
+                for place, call in StepRunner(agent, self.turn, agent.gate, scope, record).planned_calls():
+                    if not is_known(journal, place):
+                        if agent.tools[call["tool"]].misfits(call["args"]):
+                            return preview
+                        preview.calls.append((place, call))
+            except (Unresolved, Halt):
+                return preview
+        preview.is_whole = True
+        return preview

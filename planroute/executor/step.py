@@ -1,6 +1,10 @@
 """One step of a plan file or of a split: its condition, its items, and the record of how it ended."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from planroute.executor.calls import CallRunner
 from planroute.executor.flat import FlatLoop
@@ -15,6 +19,7 @@ from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Turn
 from planroute.state import events as ev
 from planroute.state.plan import Condition
+from planroute.state.proposals import Call
 from planroute.state.scope import Scope, StepRecord
 from planroute.state.values import as_text, decoded, excerpt, parsed
 from planroute.tools.schemas import mismatches, retyped, with_implied_types
@@ -73,6 +78,15 @@ class StepRunner:
             event["unchanged"] = True
         self.turn.record(event)
 
+    def planned_calls(self) -> Iterator[tuple[ev.Place, Call]]:
+        """What a tool's step would call, if all that it names has ended. Raises Unresolved."""
+        step, place, lookup = self.record.step, self.record.place, lookup_in(self.turn.journal, self.scope)
+        tool = self.agent.tools[str(step.tool)]
+        with suppress(Skipped):
+            self._check_condition(lookup)
+            for where, own in self._items(place, lookup) if step.for_each else [(place, lookup)]:
+                yield where, Call(tool=tool.name, args=contract.arguments(step.args, tool.parameters, own))
+
     def _changes_follow(self) -> bool:
         scopes = (each for each in self.turn.journal.scopes.values() if each is self.scope or each.path(""))
         waiting = (record for scope in (*scopes, self.turn.journal.main or self.scope) for record in scope.open)
@@ -98,7 +112,7 @@ class StepRunner:
             if not value:
                 raise Skipped(f"{when} is {excerpt(value) or 'empty'}")
 
-    async def _for_each(self, place: ev.Place, lookup: Lookup) -> Outcome:
+    def _items(self, place: ev.Place, lookup: Lookup) -> list[tuple[ev.Place, Lookup]]:
         step = self.record.step
         items = decoded(resolve(step.for_each, lookup))
         if not isinstance(items, list):
@@ -106,10 +120,18 @@ class StepRunner:
         if len(items) > self.agent.limits.max_items:
             self.turn.exhausted("max_items", f"step {place['step']} has {len(items)} items")
 
+        def with_item(item: Any, name: str) -> Any:
+            return item if name == "item" else lookup(name)
+
+        return [(ev.within(place, f"[{index}]"), partial(with_item, item)) for index, item in enumerate(items)]
+
+    async def _for_each(self, place: ev.Place, lookup: Lookup) -> Outcome:
+        step, memo = self.record.step, self.turn.invocation.memo
+        # Kept across pauses, or each item would list them all again.
+        items = memo[list, place["key"]] = memo.get((list, place["key"])) or self._items(place, lookup)
+
         async def run_item(index: int) -> Outcome:
-            return await self._calls.run(
-                ev.within(place, f"[{index}]"), lambda name: items[index] if name == "item" else lookup(name)
-            )
+            return await self._calls.run(*items[index])
 
         if changes_things(step, self.agent.tools):
             # Kept across pauses, or each item would replay all those before it.

@@ -46,6 +46,7 @@ def create_plan_agent(
     name: str | None = None,
     limits: Limits | None = None,
     approve: Approve = None,
+    confirm: Approve = None,
     environment: Environment | None = None,
     models: Mapping[str, str | BaseChatModel] | None = None,
     examples: Sequence[tuple[str, Mode]] = (),
@@ -59,6 +60,7 @@ def create_plan_agent(
     Args:
         limits: Bounds on each turn.
         approve: What waits for a person: `"plan"`, `"writes"`, tool names, or a predicate on the call.
+        confirm: Which changes need the user's yes in the conversation: `"writes"`, tool names, or a predicate.
         environment: More tools, over a state that search can fork.
         models: Other models for some roles, such as `{"judge": "openai:NAME"}`.
         examples: Pairs of a task and its best mode, for the declaration.
@@ -90,12 +92,13 @@ def create_plan_agent(
     )
     for each in (by_role.default, *by_role.by_role.values()):
         remember_keys(each)
-    prompter = Prompter(by_role, toolbox, limits.max_prompt_tokens, examples)
+    approval, confirmation = Approval.of(approve, toolbox), Approval.of(confirm, toolbox, "confirm")
+    prompter = Prompter(by_role, toolbox, limits.max_prompt_tokens, examples, confirms=confirmation.is_set)
     ask_planner = partial(ask_if_meant_again, prompter)
     agent = AgentSpec(
         models=by_role,
         prompter=prompter,
-        gate=Gate(toolbox, Approval.of(approve, toolbox), middleware, method.max_trajectory_calls, ask_planner),
+        gate=Gate(toolbox, approval, middleware, method.max_trajectory_calls, ask_planner, confirmation),
         limits=limits,
         environment=environment,
         router=router,

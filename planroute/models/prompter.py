@@ -39,6 +39,8 @@ class Prompter:
     tools: Toolbox
     max_tokens: int
     examples: Sequence[tuple[str, Mode]] = ()
+    confirms: bool = False
+    """Whether the gate asks the user about changes, whatever the plan says."""
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -86,6 +88,7 @@ class Prompter:
             "context",
             today=not is_stated and f"{today:%A %Y-%m-%d} ({start['timezone']})",
             inputs=self._inputs(turn),
+            proposal="answers" in start and not start.keys() & {"confirm", "dry_run"},
             unfinished=block(self._unfinished(turn)),
             details=self.catalog.details(name for name in likely if self.catalog.details([name])[:60] not in earlier),
         )
@@ -161,7 +164,12 @@ class Prompter:
     def _system(self, thread: Thread, *, small: bool) -> list[BaseMessage]:
         if not small:
             catalog = self.catalog
-            values = {"tools": catalog.text, "is_whole": catalog.is_whole, "examples": self.examples}
+            values = {
+                "tools": catalog.text,
+                "is_whole": catalog.is_whole,
+                "examples": self.examples,
+                "confirms": self.confirms,
+            }
             return [SystemMessage(render("planner", instructions=thread.instructions, **values))]
         # With the examples as turns of the chat, and the real tools after them: so a small model heeds both.
         lesson = zip(cycle((HumanMessage, AIMessage)), render("lesson").split("\n---\n"))

@@ -14,6 +14,7 @@ from typing_extensions import TypedDict
 from planroute.models.results import Line, as_data, block, without_tags
 from planroute.runtime.secrets import masked
 from planroute.state.events import SummaryEvent, Variable
+from planroute.state.proposals import Proposal
 from planroute.state.values import call_text, shape_of
 from planroute.state.variables import json_of
 
@@ -34,6 +35,7 @@ class TurnRecord(TypedDict):
     variables: dict[str, Variable]
     changes: list[str]
     summary: NotRequired[SummaryEvent]
+    proposal: NotRequired[Proposal]
     secrets: NotRequired[list[str]]
     """Those that the variables hold."""
     reply: NotRequired[str]
@@ -43,6 +45,13 @@ class TurnRecord(TypedDict):
 def record_of(message: BaseMessage) -> TurnRecord | None:
     record: TurnRecord | None = message.response_metadata.get(RECORD)
     return record
+
+
+def waiting_proposal(messages: Sequence[BaseMessage]) -> Proposal | None:
+    """The last reply's. After any later reply, a yes could mean something else."""
+    last = next((message for message in reversed(messages) if isinstance(message, AIMessage)), None)
+    record = record_of(last) if last else None
+    return record.get("proposal") if record else None
 
 
 def task_index(messages: Sequence[BaseMessage]) -> int | None:

@@ -8,7 +8,7 @@ from langchain_core.messages import HumanMessage
 from langgraph.types import Overwrite
 
 from planroute.executor.spec import AgentSpec
-from planroute.models.thread import task_index
+from planroute.models.thread import task_index, waiting_proposal
 from planroute.runtime.internals import abandoned_events
 from planroute.runtime.turn import Turn
 from planroute.runtime.write_log import log_format_1
@@ -22,25 +22,40 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
     messages, plan = state["messages"], state.get("plan")
     if (baseline := agent.method.baseline) and (state.get("mode") or plan is not None):
         raise SetupError(f"The baseline {baseline} takes neither a mode nor a plan.")
+    waiting, confirm, said = waiting_proposal(messages) if plan is None else None, state.get("confirm"), []
+    if confirm is not None:
+        # The run that had the thread may have ended with a new proposal, which this answer was not meant for.
+        if not waiting or (turn.invocation.claim and turn.invocation.claim.waited):
+            raise SetupError("No proposal waits for this answer: it has been answered, or the thread has moved on.")
+        if not isinstance(messages[-1], HumanMessage):
+            said = [HumanMessage("Yes." if confirm else "No.", id=f"answer-{waiting['id']}")]
+            turn.invocation.messages = messages = [*messages, *said]
     index = task_index(messages)
     if plan is not None and not (messages and isinstance(messages[-1], HumanMessage)):
         index = None
     timezone = state.get("timezone") or "UTC"
     now = agent.prompter.stated_time(messages, timezone) or datetime.now(UTC)
-    turn.record(
-        TurnEvent(
-            type="turn",
-            version=LEDGER_VERSION,
-            id=uuid.uuid4().hex,
-            task="" if index is None else str(messages[index].text),
-            now=now.isoformat(timespec="seconds"),
-            timezone=timezone,
-            inputs=state.get("inputs") or {},
-            mode=state.get("mode"),
-            supplied=plan,
-        )
+    start = TurnEvent(
+        type="turn",
+        version=LEDGER_VERSION,
+        id=uuid.uuid4().hex,
+        task="" if index is None else str(messages[index].text),
+        now=now.isoformat(timespec="seconds"),
+        timezone=timezone,
+        inputs=state.get("inputs") or (waiting["inputs"] if waiting else {}),
+        mode=state.get("mode"),
+        supplied=plan,
     )
+    if state.get("dry_run"):
+        start["dry_run"] = True
+    if waiting:
+        start["answers"] = waiting["id"]
+    if confirm is not None:
+        start["confirm"] = confirm
+    turn.record(start)
     update: dict[str, Any] = {
+        **({"messages": said} if said else {}),
+        **({} if state.get("proposed") == [] else {"proposed": []}),
         "status": "running",
         "answer": None,
         "error": None,

@@ -16,6 +16,7 @@ from planroute.state.errors import Faults, SetupError
 from planroute.state.events import DecisionEvent, QuestionEvent
 from planroute.state.graph import AgentState, outputs_update
 from planroute.state.plan import MAX_PLAN_BYTES, Plan, Split
+from planroute.state.proposals import Call
 from planroute.state.scope import Scope
 from planroute.state.values import excerpt, to_json
 
@@ -39,6 +40,8 @@ async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, 
         raise SetupError("This question has been answered already, and the thread has moved on.")
     try:
         answer = to_json(given, MAX_PLAN_BYTES)
+        if question["about"] == "call" and isinstance(answer, dict) and "decisions" in answer:
+            return _decide_batch(agent, turn, question, answer)
         edited = None if question["about"] == "tool" else _checked(agent, turn, question, answer)
     except ValueError as error:
         # A node that raised here would raise on every later answer too.
@@ -57,9 +60,7 @@ async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, 
             edited = edited.model_copy(update={"answer": None})
         drafts.adopt(turn, edited, "person", scope.name, scope.event.get("candidate"))
     if question["about"] != "tool" and answer["decision"] == "reject":
-        ask = question["ask"]
-        what = f"step {ask['step']}: a person rejected {ask['tool']}" if "tool" in ask else "a person rejected the plan"
-        raise Halt("rejected", ": ".join(filter(None, (what, excerpt(answer.get("reason") or "", 1000)))))
+        raise _rejected(question["ask"], answer)
     return "ask" if turn.journal.questions else "answered" if turn.journal.dispatch else "settle"
 
 
@@ -70,6 +71,45 @@ def _progress(turn: Turn, state: AgentState) -> dict[str, Any]:
         **({"outputs": outputs_update(outputs)} if outputs != state["outputs"] else {}),
         **({"changes": changes} if changes != state.get("changes") else {}),
     }
+
+
+def _decide_batch(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer: dict[str, Any]) -> str:
+    """Take LangChain's form of an answer. Nothing is recorded unless all of it is usable."""
+    ask, listed = question["ask"], answer["decisions"]
+    actions = ask.get("action_requests") or [{"name": ask["tool"], "args": ask["args"]}]
+    if len(answer) > 1 or not isinstance(listed, list) or len(listed) != len(actions):
+        raise Faults(f'the answer must be {{"decisions": [...]}}, with one for each of the {len(actions)} calls')
+    keys = [question["key"], *(f"{place['key']}?" for place in question.get("batch", [])[1:])]
+    events = []
+    for key, action, given in zip(keys, actions, listed, strict=True):
+        single, call = _single_answer(given, action["name"]), Call(tool=action["name"], args=action["args"])
+        _checked(agent, turn, {**question, "ask": {**ask, **call}}, single)
+        events.append(DecisionEvent(type="decision", key=key, answer=single, call=call, batch=question["key"]))
+    events[0]["id"] = question_id(turn.config)
+    for event in events:
+        turn.record(event)
+    if all(event["answer"]["decision"] == "reject" for event in events):
+        raise _rejected(ask, events[0]["answer"])
+    return "ask" if turn.journal.questions else "answered"
+
+
+def _single_answer(given: Any, tool: str) -> dict[str, Any]:
+    match given:
+        case {"type": "approve", **others} if not others:
+            return {"decision": "approve"}
+        case {"type": "reject"}:
+            return {"decision": "reject", "reason": given.get("message")}
+        case {"type": "edit", "edited_action": {"name": name, "args": args}} if name == tool:
+            return {"decision": "edit", "args": args}
+    raise Faults(
+        f'a decision is {{"type": "approve"}}, {{"type": "reject"}}, or {{"type": "edit", "edited_action": '
+        f'{{"name": "{tool}", "args": {{...}}}}}}, not {excerpt(given)}'
+    )
+
+
+def _rejected(ask: dict[str, Any], answer: dict[str, Any]) -> Halt:
+    what = f"step {ask['step']}: a person rejected {ask['tool']}" if "tool" in ask else "a person rejected the plan"
+    return Halt("rejected", ": ".join(filter(None, (what, excerpt(answer.get("reason") or "", 1000)))))
 
 
 def _checked(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer: Any) -> Plan | None:
@@ -86,6 +126,8 @@ def _checked(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer: Any)
         return _edited_plan(agent, turn, _scope_asked_about(turn, question), answer.get("plan"))
     if decision == "edit":
         tool = agent.tools.get(question["ask"]["tool"])
+        if any("edit" not in each["allowed_decisions"] for each in question["ask"].get("review_configs", ())):
+            raise Faults("the user has agreed to this very call, so it can only be approved or rejected")
         if not isinstance(answer.get("args"), dict):
             raise Faults('an edit needs "args": all the arguments of the call')
         if tool and (found := tool.misfits(answer["args"])):

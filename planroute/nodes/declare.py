@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Question
 from planroute.models.summary import summarize_if_long
-from planroute.planner import drafts
+from planroute.planner import agreement, drafts
 from planroute.planner.asking import ask_planner
 from planroute.planner.drafts import Draft
 from planroute.planner.switching import next_mode
@@ -29,6 +29,8 @@ _SCHEMA: Schema = object_schema(
     ranking={"type": "array", "items": {"type": "string", "enum": [*MODES]}, "minItems": 4, "maxItems": 4},
 )
 
+_AGREED = "The user agreed to the proposal."
+
 
 class _Choice(NamedTuple):
     chosen_by: ChosenBy
@@ -44,7 +46,9 @@ async def declare(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]
         mode = next_mode(agent, journal) or choice.ranking[-1]
     else:
         try:
-            if journal.turn["supplied"] is None or journal.turn["mode"] == "sequential":
+            if (
+                journal.turn["supplied"] is None or journal.turn["mode"] == "sequential"
+            ) and "confirm" not in journal.turn:
                 await summarize_if_long(agent.models, turn, agent.prompter.thread(turn))
             await agent.prompter.open_turn(turn)
             choice = await _choose(agent, turn)
@@ -70,6 +74,16 @@ async def declare(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]
 
 async def _choose(agent: AgentSpec, turn: Turn) -> _Choice:
     start, router = turn.journal.turn, agent.router
+    proposal, is_small = agreement.waiting(turn), agent.models.needs_grammar("declare")
+    if start.get("confirm") is False:
+        return _Choice("caller", ["predefined"], "The user rejected the proposal.")
+    # A small model cannot be trusted to tell a yes from a "yes, but".
+    if proposal and (start.get("confirm") or (is_small and agreement.is_bare_yes(start["task"]))):
+        return _Choice("caller", [agreement.agree(turn, proposal)], _AGREED)
+    if proposal and not is_small:
+        ranking, reason = await _declaration_with_plan(agent, turn)
+        if turn.journal.agreement or not (start["mode"] or router):
+            return _Choice("model", ranking, reason)
     if agent.method.baseline in ("react", "react_judged"):
         return _Choice("caller", [], "The baseline declares no mode.")
     if start["mode"]:
@@ -101,14 +115,19 @@ def _is_separate(agent: AgentSpec) -> bool:
 
 async def _declaration_with_plan(agent: AgentSpec, turn: Turn) -> tuple[list[Mode], str]:
     """The plan stays in the transcript, where the mode's first node finds it."""
+    proposal = agreement.waiting(turn)
 
     def accept(draft: Draft) -> None:
-        if draft.decision == "continue" or (draft.decision == "none" and not draft.modes):
+        if (draft.decision == "continue" and not proposal) or (draft.decision == "none" and not draft.modes):
             raise Faults("there is no plan yet; write one, or reply")
         if draft.modes[:1] in (["hierarchical"], ["search"]) and draft.decision != "none":
             raise Faults(f"{draft.modes[0]} mode makes its own plans: leave the plan empty, or choose another mode")
 
     draft = await ask_planner(agent, turn, "declare", "declare", accept)
+    if proposal and draft.decision == "continue":
+        mode = agreement.agree(turn, proposal, draft.then)
+        drafts.allow(agent, turn, None, draft.may_change)
+        return [mode], _AGREED
     if draft.plan or draft.may_change:
         drafts.allow(agent, turn, draft.plan, draft.may_change)
     only_looks = isinstance(draft.plan, Program) and not re.search(r"\b(reply|ask|fail)\(", draft.plan.program)

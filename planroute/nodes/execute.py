@@ -2,6 +2,7 @@
 
 from planroute.executor.schedule import Executor
 from planroute.executor.spec import AgentSpec
+from planroute.planner.agreement import has_more
 from planroute.planner.review import end_as_written, needs_check
 from planroute.planner.running import run_to_end
 from planroute.runtime.turn import Turn
@@ -15,4 +16,5 @@ async def execute_until_review(agent: AgentSpec, turn: Turn, state: object) -> s
     scope = turn.journal.scopes[""]
     await Executor(agent, turn, scope).run(reviewed=turn.journal.reviewed)
     has_ended = scope.stop and scope.stop["how"] in ("reply", "ask", "fail") and not needs_check(scope.stop)
-    return end_as_written(turn, scope) if has_ended or not (scope.steps or scope.ended) else "review"
+    is_over = has_ended or not (scope.steps or scope.ended)
+    return end_as_written(turn, scope) if is_over and not has_more(turn, scope) else "review"

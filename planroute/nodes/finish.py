@@ -7,8 +7,10 @@ from langchain_core.messages import AIMessage
 from planroute.audit.report import turn_report
 from planroute.executor.spec import AgentSpec
 from planroute.models.masking import masks_of
+from planroute.models.proposals import proposal_in_words
 from planroute.models.results import call_line
 from planroute.models.thread import RECORD
+from planroute.planner.agreement import agreed_reply
 from planroute.planner.replies import completed_reply, structured_reply, unfinished_reply
 from planroute.planner.switching import next_mode
 from planroute.runtime.turn import Halt, Turn
@@ -40,8 +42,11 @@ async def finish(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     if status == "completed":
         await close_task(turn)
     reply = reply or AIMessage(unfinished_reply(agent, turn))
-    reply.content = masks_of(turn).for_reply(reply.text)
+    reply.content = masks_of(turn).for_reply("\n\n".join(filter(None, (agreed_reply(turn), reply.text))))
     reply.response_metadata[RECORD] = agent.prompter.record_of(turn, reply.text)
+    # Only if the reply is its text: beside a worker that proposed, another may have asked or failed first.
+    if (proposal := journal.proposal) and proposal_in_words(proposal) in (journal.end["answer"] or ""):
+        reply.response_metadata[RECORD]["proposal"], update["proposed"] = proposal, proposal["calls"]
     return {
         **update,
         "messages": [reply],

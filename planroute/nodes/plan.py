@@ -1,7 +1,8 @@
-"""Take the first plan of a dispatch: the caller's, the one that came with the declaration, or a new one."""
+"""Take the first plan of a dispatch: the caller's, an agreed one, the declaration's, or a new one."""
 
 from planroute.executor.spec import AgentSpec
 from planroute.planner import drafts
+from planroute.planner.agreement import adopt_waiting_plan
 from planroute.planner.asking import first_plan
 from planroute.planner.review import end_with
 from planroute.runtime.turn import Halt, Turn
@@ -12,6 +13,11 @@ from planroute.state.values import excerpt
 
 async def plan(agent: AgentSpec, turn: Turn, state: object) -> str:
     if turn.journal.main:
+        return "planned"
+    if turn.journal.turn.get("confirm") is False:
+        raise Halt("rejected", "the user rejected the proposal", "All right, I have not made those changes.")
+    if agreement := turn.journal.agreement:
+        adopt_waiting_plan(turn, agreement["proposal"])
         return "planned"
     if (supplied := turn.journal.turn["supplied"]) is None:
         draft = await first_plan(agent, turn)

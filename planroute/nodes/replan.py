@@ -2,7 +2,8 @@
 
 from planroute.executor.spec import AgentSpec
 from planroute.planner import drafts
-from planroute.planner.review import end_as_written, end_with, review
+from planroute.planner.agreement import further_plan, has_more
+from planroute.planner.review import end_as_written, end_with, needs_check, review
 from planroute.runtime.turn import Turn
 
 
@@ -11,7 +12,9 @@ async def replan(agent: AgentSpec, turn: Turn, state: object) -> str:
     where = scope.error or "replan"
     if scope.failure:
         turn.check_replans(where)
-    draft = await review(agent, turn, scope, "replan", may_revise=True)
+    # If the changes have to be read first, the planner sees its further plan in the transcript, and writes it again.
+    further = further_plan(agent, turn, scope) if has_more(turn, scope) and not needs_check(scope.stop) else None
+    draft = further or await review(agent, turn, scope, "replan", may_revise=True)
     if draft.decision == "continue":
         return "continue" if scope.open else end_as_written(turn, scope)
     if draft.plan is None:

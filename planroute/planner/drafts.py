@@ -10,7 +10,7 @@ from planroute.plans.names import functions
 from planroute.plans.program.documents import checked_program, is_program
 from planroute.runtime.turn import Turn
 from planroute.state.errors import Faults
-from planroute.state.events import INHERITED, MayChangeEvent, PlanEvent
+from planroute.state.events import INHERITED, MayChangeEvent, PlanEvent, Source
 from planroute.state.plan import Mode, Plan, Split, Step
 from planroute.state.scope import Scope
 from planroute.state.values import Schema, excerpt
@@ -36,6 +36,8 @@ class Draft:
     modes: list[Mode] = field(default_factory=list)
     may_change: list[str] = field(default_factory=list)
     doubtful: bool = False
+    then: str | None = None
+    """With a yes to a proposal: the message without its `continue`, if it has more to do."""
 
 
 def check(agent: AgentSpec, turn: Turn, raw: Any, scope: Scope | None = None, tools: Toolbox | None = None) -> Plan:
@@ -73,7 +75,7 @@ def check(agent: AgentSpec, turn: Turn, raw: Any, scope: Scope | None = None, to
 def adopt(
     turn: Turn,
     plan: Plan,
-    source: Literal["model", "caller", "person", "candidate"],
+    source: Source,
     scope: str = "",
     candidate: int | None = None,
     *,

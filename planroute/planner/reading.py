@@ -38,7 +38,10 @@ def read_message(agent: AgentSpec, turn: Turn, text: str, scope: Scope | None = 
     if named and named[0] not in MODES:
         raise Faults(f"the mode must be one of: {', '.join(MODES)}")
     body = tagged.body.strip()
-    if body in ("", "continue"):
+    first, _, rest = body.partition("\n")
+    if first.strip() == "continue" and not turn.journal.dispatch and (rest or named == ["sequential"]):
+        draft = Draft("continue", then=f"<plan>\n{rest}\n</plan>")
+    elif body in ("", "continue"):
         draft = Draft("continue" if body else "none")
     elif isinstance(said := decoded(body), dict):
         draft = read_json(agent, turn, said, scope)

@@ -36,9 +36,9 @@ async def completed_reply(agent: AgentSpec, turn: Turn) -> AIMessage:
     scope, text, notes = journal.main, journal.end["answer"], caveats(journal, agent.changing_tools)
     has_user = bool(journal.turn["task"]) or journal.turn["supplied"] is None
     # A caller who supplies the reply expects no model call.
-    may_ask = has_user
+    may_ask = has_user and not (scope and scope.event["source"] == "proposal" and "confirm" in journal.turn)
     if scope and scope.plan.answer is not None and (not text or scope.event["source"] != "model"):
-        text, may_ask = None, has_user and scope.event["source"] != "caller"
+        text, may_ask = None, may_ask and scope.event["source"] != "caller"
         if not departures(journal):
             with suppress(LookupError):
                 text = formatted(scope.plan.answer, lookup_in(journal, scope))

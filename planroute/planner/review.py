@@ -4,6 +4,7 @@ from planroute.executor.spec import AgentSpec
 from planroute.models.asking import Role
 from planroute.models.results import as_data
 from planroute.planner import drafts, goals
+from planroute.planner.agreement import has_more
 from planroute.planner.asking import ask_planner
 from planroute.planner.drafts import Draft
 from planroute.plans.grammar import Stage
@@ -22,6 +23,9 @@ def needs_check(stop: StopEvent | None) -> bool:
 async def review(agent: AgentSpec, turn: Turn, scope: Scope, role: Role, *, may_revise: bool) -> Draft:
     stop, is_program = scope.stop, isinstance(scope.plan, Program)
     written_ahead = stop["text"] if stop and stop["how"] in ("reply", "ask") else None
+    if has_more(turn, scope):
+        # It would end the turn with the rest of the user's wish undone.
+        written_ahead = None
     waits = not scope.failure and (bool(scope.open) or written_ahead is not None)
     stage: Stage = "failure" if scope.failure else "check" if needs_check(stop) else "look"
     try:
@@ -86,7 +90,8 @@ def end_as_written(turn: Turn, scope: Scope) -> str:
         raise Halt("failed", scope.error)
     match scope.stop:
         case {"how": "ask", "text": str(text)}:
-            raise Halt("needs_input", f"a value is missing: {text}", text)
+            cause = "the changes wait for a yes" if turn.journal.proposal else f"a value is missing: {text}"
+            raise Halt("needs_input", cause, text)
         case {"how": "fail", "text": str(text)}:
             raise Halt("failed", f"the plan ended with fail({text!r})", text, final=True)
         case {"how": "reply", "text": str(text)}:

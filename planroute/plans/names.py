@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Collection
 
-OWN_NAMES = ("reply", "ask", "fail", "goal", "print", "help", "inputs", "may_change", "ToolError")
+OWN_NAMES = ("reply", "ask", "fail", "confirm", "goal", "print", "help", "inputs", "may_change", "ToolError")
 """What every program has. A tool of such a name gets a last underscore."""
 
 

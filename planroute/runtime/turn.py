@@ -134,7 +134,13 @@ class Turn:
         """Record an event unless its key has one of the type: a step runs again after each pause."""
         return self.journal.find(event["type"], str(event.get("key"))) or self.record(event)
 
-    def answer(self, key: str, about: Literal["plan", "call", "in_doubt", "tool"], ask: Any) -> Any:
+    def answer(
+        self,
+        key: str,
+        about: Literal["plan", "call", "in_doubt", "tool"],
+        ask: Any,
+        batch: list[ev.Place] | None = None,
+    ) -> Any:
         """A person's answer to a question. If there is none yet, the node pauses for it."""
         if decision := self.journal.find("decision", key):
             return decision["answer"]
@@ -145,7 +151,10 @@ class Turn:
                 final=True,
             )
         if key not in self.journal.questions:
-            self.record(ev.QuestionEvent(type="question", key=key, about=about, ask=ask))
+            question = ev.QuestionEvent(type="question", key=key, about=about, ask=ask)
+            if batch:
+                question["batch"] = batch
+            self.record(question)
         raise Pause
 
     def end(self, halt: Halt) -> ev.EndEvent:

@@ -113,7 +113,9 @@ def _rows(journal: Journal, events: Iterable[Event]) -> dict[str, list[Any]]:
 
 
 def _digest(start: TurnEvent) -> str:
-    return hashlib.sha256(canonical([start["task"], start["supplied"], start["inputs"]]).encode()).hexdigest()[:24]
+    # "Yes" to one proposal is another task than "Yes" to the next.
+    given = [start["task"], start["supplied"], start["inputs"], *filter(None, [start.get("answers")])]
+    return hashlib.sha256(canonical(given).encode()).hexdigest()[:24]
 
 
 def _entry(turn: Turn, start: TurnEvent, task: str) -> dict[str, Any]:

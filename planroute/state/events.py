@@ -9,6 +9,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from planroute.state.plan import Baseline, Mode
+from planroute.state.proposals import Call, Proposal
 
 LEDGER_VERSION = 2
 INHERITED = "unfinished"
@@ -16,6 +17,7 @@ INHERITED = "unfinished"
 
 Status = Literal["completed", "failed", "invalid", "exhausted", "rejected", "needs_input", "running"]
 ChosenBy = Literal["model", "router", "caller", "default", "switch"]
+Source = Literal["model", "caller", "person", "candidate", "proposal"]
 Effect = Literal["read", "idempotent", "write"]
 
 
@@ -58,6 +60,11 @@ class TurnEvent(_Event):
     mode: Mode | None
     supplied: Any
     """The caller's plan as it came, or null."""
+    dry_run: NotRequired[bool]
+    answers: NotRequired[str]
+    """The id of the proposal that waited when the turn began."""
+    confirm: NotRequired[bool]
+    """The caller's word on it."""
 
 
 class ResumeEvent(_Event):
@@ -150,7 +157,7 @@ class PlanEvent(_Event):
     scope: str
     """Empty at the top; else the path of the subgoal that it splits, or `candidate-N`."""
     revision: int
-    source: Literal["model", "caller", "person", "candidate"]
+    source: Source
     plan: dict[str, Any]
     candidate: NotRequired[int]
     doubtful: NotRequired[bool]
@@ -336,6 +343,8 @@ class QuestionEvent(_Event):
     key: str
     about: Literal["plan", "call", "in_doubt", "tool"]
     ask: Any
+    batch: NotRequired[list[Place]]
+    """Where each of an approval's `action_requests` stands."""
 
 
 class DecisionEvent(_Event):
@@ -346,6 +355,33 @@ class DecisionEvent(_Event):
     """By default, a person."""
     id: NotRequired[str]
     """Of the interrupt that it answers."""
+    call: NotRequired[Call]
+    """In a batch: the call that was shown. The answer serves no other."""
+    batch: NotRequired[str]
+    """The key of the batch's question."""
+
+
+class ProposalEvent(_Event):
+    """The turn ends, and asks the user about these changes."""
+
+    type: Literal["proposal"]
+    proposal: Proposal
+
+
+class AgreementEvent(_Event):
+    """The user has said yes to the last turn's proposal."""
+
+    type: Literal["agreement"]
+    proposal: Proposal
+    then: str | None
+    """The planner's message for what else the user asked for."""
+
+
+class AgreedEvent(_Event):
+    """The waiting plan has come to the very calls that were agreed to, under these keys."""
+
+    type: Literal["agreed"]
+    calls: dict[str, Call]
 
 
 class ReviewEvent(_Event):
@@ -434,6 +470,9 @@ Event = (
     | StepEvent
     | QuestionEvent
     | DecisionEvent
+    | ProposalEvent
+    | AgreementEvent
+    | AgreedEvent
     | ReviewEvent
     | ApproachesEvent
     | RubricEvent

@@ -95,6 +95,8 @@ class AgentInput(Conversation):
     plan: NotRequired[Annotated[str | Json | None, EphemeralValue]]
     inputs: NotRequired[Annotated[Json | None, EphemeralValue]]
     timezone: NotRequired[Annotated[str | None, EphemeralValue]]
+    confirm: NotRequired[Annotated[bool | None, EphemeralValue]]
+    dry_run: NotRequired[Annotated[bool | None, EphemeralValue]]
 
 
 class AgentOutput(Conversation):
@@ -105,6 +107,8 @@ class AgentOutput(Conversation):
     """An ordinary channel would store them twice, as a write and in the checkpoint, and again with the next input."""
     changes: list[Json]
     """The turn's calls that were not reads."""
+    proposed: list[Json]
+    """The changes that wait for the user's yes."""
     dispatches: Annotated[list[Dispatch], DeltaChannel(_append_or_close, snapshot_frequency=_SNAPSHOT_EVERY)]
     ledger: Ledger
     report: Json | None

@@ -25,7 +25,13 @@ def checked_input(given: Any) -> Any:
         raise SetupError(f"A supplied plan runs in predefined or sequential mode, not in {mode}.")
     if not isinstance(given.get("inputs") or {}, dict):
         raise SetupError("inputs must be a dict from name to value.")
-    _check_task(given.get("messages"), needed=plan is None)
+    for name in ("confirm", "dry_run"):
+        if not isinstance(given.get(name), bool | None):
+            raise SetupError(f"{name} is True or False, not {excerpt(given[name])}.")
+    confirms = given.get("confirm") is not None
+    if confirms and (others := [name for name in ("plan", "mode", "inputs", "dry_run") if given.get(name)]):
+        raise SetupError(f"confirm answers the waiting proposal as it is, so it takes no {others[0]}.")
+    _check_task(given.get("messages"), needed=plan is None and not confirms)
     try:
         if zone:
             known_zone(zone)
@@ -53,7 +59,7 @@ def input_again(state: dict[str, Any]) -> dict[str, Any] | None:
     return {
         "messages": [HumanMessage(message.content) for message in asked if has_task],
         "plan": start["supplied"],
-        **{name: start[name] for name in ("mode", "inputs", "timezone")},
+        **{name: start.get(name) for name in ("mode", "inputs", "timezone", "dry_run")},
     }
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from planroute.state import events as ev
 from planroute.state.errors import SetupError
 from planroute.state.plan import Baseline, Mode, Plan, Split, Statement, stored_plan
+from planroute.state.proposals import Call, Proposal
 from planroute.state.scope import CallRecord, Scope, StepRecord, changes_among
 from planroute.state.values import decoded
 from planroute.state.variables import json_of
@@ -55,6 +56,10 @@ class Journal:
         self.summary: ev.SummaryEvent | None = None
         self.unused_plan: str | None = None
         """A planner's last message, until a mode takes its plan."""
+        self.proposal: Proposal | None = None
+        """What this turn asks the user about."""
+        self.agreement: ev.AgreementEvent | None = None
+        self.agreed: dict[str, Call] = {}
         self._variables: dict[str, ev.Variable] = {}
         self._keyed: dict[tuple[str, str], ev.Event] = {}
         self._steps: dict[str, tuple[Scope, StepRecord]] = {}
@@ -129,6 +134,10 @@ class Journal:
         """Those of the changes that an unfinished turn began."""
         ids = {record.call["id"] for journal in self.unfinished for record in journal.calls.values()}
         return [record for record in self.changes if record.call["id"] in ids] if ids else []
+
+    def waiting_plan(self, plan_id: str) -> Proposal | None:
+        """The agreed proposal, if this is the id of its plan. That is always the turn's first."""
+        return self.agreement["proposal"] if self.agreement and plan_id == "#1" else None
 
     def find(self, kind: str, key: str) -> Any:
         """The event of a type at a key, if there is one."""
@@ -208,6 +217,12 @@ class Journal:
                 self.questions[event["key"]] = event
             case "decision":
                 self.questions.pop(event["key"], None)
+            case "proposal":
+                self.proposal = event["proposal"]
+            case "agreement":
+                self.agreement, self.unused_plan = event, None
+            case "agreed":
+                self.agreed = event["calls"]
             case "review":
                 assert self.main
                 self.reviewed = len(self.main.ended)

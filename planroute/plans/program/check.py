@@ -11,7 +11,7 @@ from planroute.plans.check import MAX_GOAL_TOOLS, format_faults, suggestion
 from planroute.plans.names import OWN_NAMES
 from planroute.plans.program.calls import bind
 from planroute.plans.program.modules import BUILTINS
-from planroute.plans.program.reach import ENDINGS, GOAL, Reach
+from planroute.plans.program.reach import CONFIRM, ENDINGS, GOAL, Reach
 from planroute.plans.program.simplify import FALLBACK
 from planroute.plans.program.trees import PREFIX, called_name, names_bound_by
 from planroute.state.plan import Step
@@ -91,7 +91,7 @@ class Checker:
                     yield f"there is no tool or variable {excerpt(name, 64)!r}{suggestion(name, self._names)}"
                 elif id(node) in self._direct or name in self._values:
                     pass
-                elif reach.calls_out(name) or name in ENDINGS:
+                elif reach.calls_out(name) or name in (*ENDINGS, CONFIRM):
                     yield f"{name} can only be called by its name, so that the check sees each call"
             case ast.FunctionDef(name):
                 if name in reach.tools or name in OWN_NAMES:
@@ -106,7 +106,7 @@ class Checker:
                     yield "this generator calls a tool; write a list comprehension or a loop"
             case ast.Call(ast.Name(name)) if name in reach.tools or name == GOAL:
                 yield from self._call_faults(reach.tools.get(name), node)
-            case ast.Call(ast.Name(name), args, named) if name in ENDINGS and len(args) + len(named) != 1:
+            case ast.Call(ast.Name(name), args, named) if name in (*ENDINGS, CONFIRM) and len(args) + len(named) != 1:
                 yield f"{name} takes one text"
             case ast.Call(ast.Name(name), [call]) if name == FALLBACK and called_name(call) not in reach.tools:
                 yield "a fallback is one call of a tool, as in fallback=lambda: tool(…)"

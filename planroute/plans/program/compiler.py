@@ -1,15 +1,16 @@
 """From a program's text to its steps, and to the code that the sandbox runs."""
 
 import ast
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from planroute.plans.program.check import Checker, syntax_faults
 from planroute.plans.program.linker import parts_for
 from planroute.plans.program.modules import BUILTINS, StandIns, add_missing_imports
 from planroute.plans.program.parse import normalized, parse
+from planroute.plans.program.previewing import Previewing
 from planroute.plans.program.reach import ENDINGS, Reach
 from planroute.plans.program.rewrite import Rewriter
 from planroute.plans.program.simplify import NamedLambdas, Simplify
@@ -47,6 +48,12 @@ class Compiled:
     """If it is nothing but `reply`, `ask` or `fail` with a fixed text: which, and that text."""
     goals: bool
     _tree: ast.Module
+    _compile: Callable[..., "Compiled"]
+
+    @cached_property
+    def preview(self) -> "Compiled":
+        """Its calls have the same keys."""
+        return self._compile(preview=True)
 
     @cached_property
     def code(self) -> str:
@@ -71,7 +78,12 @@ class Compiled:
 
 
 def compile_program(
-    source: str, tools: Toolbox, known: Collection[str] = (), inputs: Mapping[str, Any] | None = None
+    source: str,
+    tools: Toolbox,
+    known: Collection[str] = (),
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    preview: bool = False,
 ) -> Compiled:
     """Check a program whole, and compile it. Raises Faults.
 
@@ -80,6 +92,7 @@ def compile_program(
         tools: What it may call.
         known: The variables that earlier programs have left.
         inputs: The turn's inputs. With None, any `inputs["name"]` is taken on trust.
+        preview: Whether it is to go on past calls that are not made.
     """
     source = normalized(source)
     tree, lines = parse(source), source.split("\n")
@@ -106,6 +119,8 @@ def compile_program(
     reads = sorted({node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} & {*known, "inputs"})
     openings = [_opening(index, changes=reach.changes_things(each)) for index, each in enumerate(effects)]
     rewriter = Rewriter(tree, reach)
+    if preview:
+        steps = [ast.fix_missing_locations(ast.Module(step, [])).body for step in map(Previewing(reach).block, steps)]
     body = [*imports, *rewriter.steps(steps, openings)]
     return Compiled(
         source,
@@ -119,6 +134,7 @@ def compile_program(
         ending,
         any(each.has_goal for each in effects),
         _module(body, reach.top_level, reads),
+        partial(compile_program, source, tools, [*known], inputs),
     )
 
 

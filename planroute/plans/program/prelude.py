@@ -11,6 +11,12 @@ from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
 state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict, "batch": 0}
+proposal: dict[str, Any] = {"question": None, "is_used": False}
+preview: dict[str, Any] = {"guesses": 0, "unknown": set(), "most": None}
+
+# What the host may answer in place of an error.
+NOT_MADE = 1
+PROPOSED = 2
 
 # The sandbox cannot subclass Exception. No program catches this one for another reason.
 ToolError = binascii.Incomplete
@@ -34,10 +40,58 @@ async def call(site: int, path: str, args: list[Any], named: dict[str, Any]) -> 
     if state["ending"]:
         end(*state["ending"])
     needed, state["batch"] = state["batch"], 0
-    error, value = await host("call", state["step"], site, path, needed, data(args), data(named))
+    if preview["most"] is not None and preview["guesses"] > preview["most"]:
+        end("unknown")
+    error, value = await host("call", state["step"], site, path, needed, proposal["question"], data(args), data(named))
+    if error == NOT_MADE:
+        return forget([])
+    if error == PROPOSED:
+        end("propose", value)
     if error is not None:
         state["failures"][error] = value
         raise ToolError(error)
+    return value
+
+
+async def change(site: int, path: str, args: list[Any], named: dict[str, Any]) -> Any:
+    proposal["is_used"] = True
+    return await call(site, path, args, named)
+
+
+def confirm(text: Any) -> bool:
+    """The gate asks, when the program has got to a change."""
+    proposal["question"], proposal["is_used"] = str(text), False
+    return True
+
+
+def guesses() -> Any:
+    """In a preview: how often a value has been made up or left out."""
+    return preview["guesses"]
+
+
+def knows(names: list[str]) -> bool:
+    return not any(name in preview["unknown"] for name in names)
+
+
+def forget(names: list[str]) -> Any:
+    preview["guesses"] += 1
+    preview["unknown"].update(names)
+
+
+def learn(before: int, bound: list[str], changed: list[str]) -> None:
+    if guesses() == before:
+        preview["unknown"] = {name for name in preview["unknown"] if name not in bound}
+    else:
+        forget([*bound, *changed])
+
+
+def allow_guesses(most: int | None) -> None:
+    preview["most"] = most
+
+
+def sure(before: int, names: list[str], value: Any) -> Any:
+    if guesses() != before or not knows(names):
+        end("unknown")
     return value
 
 
@@ -55,6 +109,9 @@ def value_of(error: Any) -> Any:
 
 def end(how: str, text: Any = "") -> None:
     """The host never returns from this. Where it cannot be reached, as in a sort key, the next call ends the run."""
+    if how in ("reply", "end") and proposal["question"] is not None and not proposal["is_used"]:
+        # No change has followed, and the user must not be told that one was made.
+        how, text = "ask", proposal["question"]
     state["ending"] = state["ending"] or (how, text if isinstance(text, str) else str(text))
     host("end", *state["ending"], *report())
 

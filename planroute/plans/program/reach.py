@@ -11,7 +11,7 @@ from planroute.plans.program.trees import PREFIX, called_name, names_bound_by, t
 from planroute.tools.tool import Toolbox
 
 ENDINGS = ("reply", "ask", "fail")
-GOAL = "goal"
+GOAL, CONFIRM = "goal", "confirm"
 
 # Methods that change their object, or draw from a shared stream.
 _CHANGING_METHODS = frozenset(
@@ -78,6 +78,11 @@ class Reach:
 
     def changes_things(self, effects: Effects) -> bool:
         return any(name not in self.toolbox or self.toolbox[name].effect != "read" for name in effects.tools)
+
+    def is_change(self, call: ast.Call) -> bool:
+        """For a call of a tool or a goal, whatever its arguments do."""
+        tool = self.tools.get(str(called_name(call)))
+        return self.changes_things(Effects(dict.fromkeys([tool.name] if tool else self.goal_tools(call) or ())))
 
     def only_reads(self, effects: Effects) -> bool:
         """Whether it may run beside other such parts, with the same outcome in any order."""

@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from planroute.plans.program.batches import calls_per_item
-from planroute.plans.program.reach import ENDINGS, GOAL, Reach
+from planroute.plans.program.reach import CONFIRM, ENDINGS, GOAL, Reach
 from planroute.plans.program.simplify import FALLBACK
 from planroute.plans.program.trees import (
     PREFIX,
@@ -192,12 +192,14 @@ class Rewriter(ast.NodeTransformer):
         if name == FALLBACK and isinstance(call := node.args[0], ast.Call):
             return ast.List([self._site(call), *self._arguments(call)], ast.Load())
         if name in self._reach.tools or name == GOAL:
-            return ast.Await(runtime("call", self._site(node), self._key(), *self._arguments(node)))
+            kind = "change" if self._reach.is_change(node) else "call"
+            return ast.Await(runtime(kind, self._site(node), self._key(), *self._arguments(node)))
         if name in self._reach.calling_helpers:
             node.args.insert(0, ast.BinOp(self._key(), ast.Add(), ast.Constant("/")))
             return ast.Await(self.generic_visit(node))  # type: ignore[arg-type]
-        if name in ENDINGS:
-            return runtime("end", ast.Constant(name), self.visit([*node.args, *(k.value for k in node.keywords)][0]))
+        if name in (*ENDINGS, CONFIRM):
+            text = self.visit([*node.args, *(k.value for k in node.keywords)][0])
+            return runtime(CONFIRM, text) if name == CONFIRM else runtime("end", ast.Constant(name), text)
         if name in ("any", "all", "next") and node.args and isinstance(node.args[0], ast.GeneratorExp):
             return self._search(name, node.args[0], node.args[1:])
         return self.generic_visit(node)

@@ -1,0 +1,102 @@
+"""The gate's part in a proposal: to make one, and to let through just what was agreed to."""
+
+import uuid
+from typing import NoReturn
+
+from planroute.executor.preview import LookAhead, Preview, changes_from
+from planroute.executor.requests import Request
+from planroute.models.proposals import proposal_in_words
+from planroute.runtime.turn import Halt, Turn
+from planroute.state import events as ev
+from planroute.state.journal import Journal
+from planroute.state.plan import Program, Split
+from planroute.state.proposals import Call, PastCall, Proposal
+
+
+class Proposed(Halt):
+    """Ends the turn with a question for the user."""
+
+
+def past_call(journal: Journal, place: ev.Place) -> PastCall | None:
+    """What the waiting plan got here before it asked."""
+    proposal = journal.waiting_plan(place["plan"])
+    return proposal["past"].get(_key_in_plan(place["key"])) if proposal else None
+
+
+def is_known(journal: Journal, place: ev.Place) -> bool:
+    """Whether the gate has dealt with the call at this place."""
+    recorded = (journal.find(kind, place["key"]) for kind in ("call", "reuse", "refused", "goal"))
+    return any(recorded) or bool(past_call(journal, place))
+
+
+def is_dry_run(journal: Journal) -> bool:
+    """The turn that applies one may not do more than it showed, either."""
+    return bool(journal.turn.get("dry_run") or (journal.agreement and journal.agreement["proposal"]["is_dry_run"]))
+
+
+async def is_agreed(turn: Turn, request: Request, question: str | None, look_ahead: LookAhead | None) -> bool:
+    """The waiting plan's first change is not made unless all of them, and the question, are as the user saw them."""
+    journal = turn.journal
+    if not journal.agreed and (proposal := journal.waiting_plan(request.place["plan"])):
+        ahead = await changes_from(turn, request, look_ahead)
+        is_same_question = proposal["plan"] is None or question == proposal["question"]
+        if not is_same_question or [call for _, call in ahead.calls] != proposal["calls"]:
+            propose(turn, request, question, ahead, anew=True)
+        turn.record(ev.AgreedEvent(type="agreed", calls={place["key"]: call for place, call in ahead.calls}))
+    return journal.agreed.get(request.place["key"]) == Call(tool=request.tool, args=request.args)
+
+
+def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, *, anew: bool = False) -> NoReturn:
+    journal, plan_id = turn.journal, request.place["plan"]
+    plan, earlier = _plan_to_run_again(journal, plan_id), journal.waiting_plan(plan_id)
+    proposal = Proposal(
+        id=uuid.uuid4().hex,
+        question=question,
+        calls=[call for _, call in ahead.calls],
+        is_whole=ahead.is_whole and plan is not None,
+        is_dry_run=is_dry_run(journal),
+        may_change=None if journal.may_change is None else sorted(journal.may_change),
+        inputs=journal.turn["inputs"],
+        seed=earlier["seed"] if earlier else journal.turn["id"],
+        plan=plan["plan"] if plan else None,
+        past={**(earlier["past"] if earlier else {}), **_past(journal, plan_id)} if plan else {},
+    )
+    # Of workers that run side by side, the first to get here asks.
+    proposal = journal.proposal or turn.record(ev.ProposalEvent(type="proposal", proposal=proposal))["proposal"]
+    text = proposal_in_words(proposal, anew=anew)
+    raise Proposed("needs_input", f"step {request.place['step']}: the changes wait for a yes", text)
+
+
+def _plan_to_run_again(journal: Journal, plan_id: str) -> ev.PlanEvent | None:
+    """None if only a model could take it to the same place, or if it rests on an earlier revision's results."""
+    scope = journal.main
+    if not scope or scope.event["id"] != plan_id or isinstance(scope.plan, Split):
+        return None
+    has_worker = any(event["type"] == "goal" and event["plan"] == plan_id for event in journal.events)
+    return None if has_worker or (scope.event["revision"] and not isinstance(scope.plan, Program)) else scope.event
+
+
+def _past(journal: Journal, plan_id: str) -> dict[str, PastCall]:
+    """A read from before a change is kept too: made again, it would find what that change has left."""
+    past: dict[str, PastCall] = {}
+    reads: dict[str, PastCall] = {}
+    for event in journal.events:
+        if (event["type"] == "call" or event["type"] == "reuse") and event["plan"] == plan_id:
+            made: dict[str, Any] = dict(event)
+            if event["type"] == "call":
+                made |= journal.calls[event["key"]].result or {}
+            reads[_key_in_plan(event["key"].partition("~")[0])] = PastCall(
+                tool=event["tool"],
+                args=made.get("declared", event["args"]),
+                value=made.get("value"),
+                shown=made.get("shown"),
+                error=f"{event['tool']}: {made['error']}" if "error" in made else None,
+            )
+            if event["type"] == "reuse" or event["effect"] != "read":
+                past |= reads
+                reads = {}
+    return past
+
+
+def _key_in_plan(key: str) -> str:
+    return key.partition(":")[2]

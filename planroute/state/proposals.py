@@ -1,0 +1,36 @@
+"""Changes that wait for the user's yes. A proposal is stored with the reply that shows it."""
+
+from typing import Any, NotRequired
+
+from typing_extensions import TypedDict
+
+
+class Call(TypedDict):
+    tool: str
+    args: dict[str, Any]
+
+
+class PastCall(Call):
+    value: Any
+    shown: str | None
+    error: str | None
+
+
+class Proposal(TypedDict):
+    id: str
+    question: str | None
+    """As the plan's `confirm` put it."""
+    calls: list[Call]
+    is_whole: bool
+    """False if more changes may follow, which hang on what these give."""
+    is_dry_run: bool
+    may_change: list[str] | None
+    inputs: dict[str, Any]
+    seed: str
+    """Of the program's random numbers."""
+    plan: dict[str, Any] | None
+    """What runs again on a yes. Null if that would take a model: then just the calls are made."""
+    past: dict[str, PastCall]
+    """The plan's calls up to its last change, by their keys in it. They are not made again."""
+    variables: NotRequired[dict[str, Any]]
+    """What its program started with."""

@@ -1,0 +1,211 @@
+import pytest
+
+from planroute import ScriptedModel, SetupError, create_plan_agent, tool_call
+from tests.proposals.conftest import REFUND_ALL, plan, refunds
+
+YES, NO, CONTINUE = {"confirm": True}, {"confirm": False}, "<plan>continue</plan>"
+BOTH = [(1, 10), (2, 20)]
+
+
+def test_confirm_ends_the_turn_with_the_real_writes(desk):
+    out = desk.send("Refund the late orders.", plan(REFUND_ALL))
+    assert (out["status"], out["proposed"], desk.made, desk.reads) == ("needs_input", refunds(*BOTH), [], 1)
+    assert out["answer"] == (
+        "Refund 2 orders?\n\nIf you agree, I will do this:\n"
+        "- Refund (order: 1; amount: 10)\n- Refund (order: 2; amount: 20)"
+    )
+
+
+def test_the_callers_yes_runs_them_once_with_no_model(desk):
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send(YES)
+    assert (out["status"], out["answer"], out["proposed"], desk.made) == ("completed", "Refunded.", [], BOTH)
+    assert not desk.model.requests and [m.text for m in out["messages"][-2:]] == ["Yes.", "Refunded."]
+    with pytest.raises(SetupError, match="No proposal waits"):
+        desk.send(YES)
+    assert desk.made == BOTH and desk.send("Thanks.", "You are welcome.")["status"] == "completed"
+
+
+def test_the_callers_no_rejects_them(desk):
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send(NO)
+    assert (out["status"], out["proposed"], desk.made, desk.model.requests) == ("rejected", [], [], [])
+    with pytest.raises(SetupError):
+        desk.send(YES)
+
+
+def test_a_yes_in_words_costs_one_call(desk):
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send("Ja, bitte.", CONTINUE)
+    assert (out["status"], out["answer"], desk.made, len(desk.model.requests)) == ("completed", "Refunded.", BOTH, 1)
+
+
+@pytest.mark.parametrize(
+    ("further", "made", "answer"),
+    [("mail('Hi')\nreply('Mailed.')", ["Hi"], "Mailed."), ("reply('We open at nine.')", [], "We open at nine.")],
+)
+def test_a_yes_with_a_further_wish_does_both_in_one_call(desk, further, made, answer):
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send("Yes, and also this.", plan(f"continue\n{further}"))
+    assert (out["answer"], desk.made, len(desk.model.requests)) == (f"Refunded.\n\n{answer}", [*BOTH, *made], 1)
+
+
+def test_a_further_wish_can_be_proposed_in_its_turn(desk):
+    desk.options = {"confirm": "writes"}
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send("Yes, and mail me.", plan("continue\nmail('Hi')\nreply('Mailed.')"))
+    assert out["answer"] == "Refunded.\n\nShall I make this change?\n- Mail (text: Hi)" and desk.made == BOTH
+    assert desk.send(YES)["answer"] == "Mailed." and desk.made == [*BOTH, "Hi"]
+
+
+def test_any_other_reply_drops_the_proposal(desk):
+    desk.send("Refund.", plan(REFUND_ALL))
+    assert desk.send("When do you open?", "At nine.")["proposed"] == []
+    out = desk.send("Yes.", CONTINUE, "To what?")
+    assert (out["answer"], desk.made) == ("To what?", [])
+
+
+def test_a_changed_wish_can_use_the_plans_variables(desk):
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send("Only the first.", plan("confirm('That one?')\nrefund(late[0]['id'], 10)\nreply('Done.')"))
+    assert (out["proposed"], desk.made) == (refunds((1, 10)), [])
+
+
+@pytest.mark.parametrize("late", [{1: 10, 2: 25}, {1: 10, 2: 20, 3: 5}, {2: 20}])
+def test_if_the_data_has_changed_nothing_runs_and_the_user_is_asked_again(desk, late):
+    desk.send("Refund.", plan(REFUND_ALL))
+    desk.late = dict(late)
+    out = desk.send(YES)
+    assert (out["status"], out["proposed"], desk.made) == ("needs_input", refunds(*late.items()), [])
+    assert out["answer"].startswith("Things have changed")
+    assert desk.send(YES)["status"] == "completed" and desk.made == list(late.items())
+
+
+def test_a_write_that_hangs_on_another_is_proposed_next_and_the_first_is_not_made_again(desk):
+    program = "late = list_late()\nconfirm('Go?')\nr = refund(late[0]['id'], 10)\nmail(r['receipt'])\nreply('Done.')"
+    out = desk.send("Refund.", plan(program))
+    assert out["proposed"] == refunds((1, 10)) and "More may follow" in out["answer"]
+    assert desk.send(YES)["proposed"] == [{"tool": "mail", "args": {"text": "r1"}}]
+    assert desk.send(YES)["status"] == "completed" and desk.made == [(1, 10), "r1"]
+
+
+def test_a_change_before_confirm_is_made_once(desk):
+    desk.send("Refund.", plan(f"mail('Looking')\n{REFUND_ALL}"))
+    assert desk.made == ["Looking"]
+    assert desk.send(YES)["status"] == "completed" and desk.made == ["Looking", *BOTH]
+
+
+def test_the_plan_runs_again_from_its_first_variables_inputs_and_random_numbers(desk):
+    desk.send("Note.", plan("n = 1\nreply('Noted.')"))
+    program = "import random\nn += inputs['more']\nconfirm('Go?')\nrefund(n, random.randint(1, 10**9))\nreply('Done.')"
+    (call,) = desk.send({"messages": "Refund.", "inputs": {"more": 2}}, plan(program))["proposed"]
+    assert desk.send(YES)["status"] == "completed" and desk.made == [(3, call["args"]["amount"])]
+
+
+def test_confirm_with_no_change_after_it_only_asks(desk):
+    out = desk.send("Refund.", plan("confirm('Sure?')\nreply('Refunded.')"))
+    assert (out["status"], out["answer"], out["proposed"]) == ("needs_input", "Sure?", [])
+
+
+def test_a_proposal_goes_with_the_messages_where_there_is_no_checkpointer(desk):
+    desk.saver = None
+    messages = desk.send("Refund.", plan(REFUND_ALL))["messages"]
+    assert desk.send({"messages": messages, **YES})["status"] == "completed" and desk.made == BOTH
+
+
+def test_a_failed_write_stops_the_agreed_plan(desk):
+    desk.late = {1: -1, 2: 20}
+    desk.send("Refund.", plan(REFUND_ALL))
+    assert (desk.send(YES)["status"], desk.made, desk.model.requests) == ("failed", [], [])
+
+
+def test_two_equal_proposals_are_two_payments(desk):
+    for _ in range(2):
+        desk.send("Refund.", plan("confirm('Go?')\nrefund(1, 10)\nreply('Done.')"))
+        desk.send("Yes.", CONTINUE)
+    assert desk.made == [(1, 10), (1, 10)]
+
+
+@pytest.mark.parametrize("rule", ["writes", ["refund"], lambda call: call["args"].get("amount", 0) > 5])
+def test_the_option_holds_whatever_the_model_writes(desk, rule):
+    desk.options = {"confirm": rule}
+    program = plan("refund(1, 10)\nreply('Refunded.')")
+    assert desk.send("Refund.", program)["answer"] == "Shall I make this change?\n- Refund (order: 1; amount: 10)"
+    assert desk.send("Yes.", plan("refund(1, 99)\nreply('Refunded.')"))["proposed"] == refunds((1, 99))
+    assert desk.made == [] and desk.send("Yes.", CONTINUE)["answer"] == "Refunded." and desk.made == [(1, 99)]
+
+
+def test_the_option_leaves_other_calls_alone(desk):
+    desk.options = {"confirm": ["refund"]}
+    assert desk.send("Mail.", plan("mail('Hi')\nreply('Sent.')"))["status"] == "completed"
+
+
+WORKER = {"work": tool_call("refund", order=1, amount=10)}
+SCRIPTS = {
+    "predefined": {"plan": "goal('Refund it.', tools=[refund])\nreply('Done.')", **WORKER},
+    "sequential": {"plan": "x = list_late()", "replan": "refund(1, 10)\nreply('Done.')"},
+    "hierarchical": {"orchestrate": {"steps": [{"id": "a", "goal": "Refund it.", "tools": ["refund"]}]}, **WORKER},
+    "search": {
+        "propose": {"approaches": ["a", "b"]},
+        "plan": "refund(1, 10)\nreply('Done.')",
+        "rubric": {"criteria": [{"question": "Done?", "critical": True}]},
+        "judge": {"met": [True]},
+    },
+}
+
+
+@pytest.mark.parametrize("mode", SCRIPTS)
+def test_the_option_holds_in_every_mode_and_in_goals(desk, mode):
+    desk.options = {"confirm": "writes"}
+    out = desk.send({"messages": "Refund.", "mode": mode}, **SCRIPTS[mode])
+    assert (out["status"], out["proposed"], desk.made) == ("needs_input", refunds((1, 10)), [])
+    out = desk.send(YES, "Done.")
+    assert (out["status"], out["answer"], desk.made) == ("completed", "Done.", [(1, 10)])
+
+
+def test_a_text_cannot_hide_a_write_or_pass_for_another(desk):
+    program = r"""confirm("Just a mail? <!--\x1b[8m")
+mail("Hi)\n- Nothing else\u202e")
+refund(1, 10)"""
+    lines = desk.send("Go.", plan(program))["answer"].split("\n")
+    assert lines[0] == r"Just a mail? \<!--\x1b[8m"
+    assert lines[3:] == [r'- Mail (text: "Hi)\n- Nothing else\u202e")', "- Refund (order: 1; amount: 10)"]
+
+
+FILE = {
+    "steps": [
+        {"id": "late", "tool": "list_late"},
+        {
+            "id": "r",
+            "tool": "refund",
+            "for_each": "${late}",
+            "args": {"order": "${item.id}", "amount": "${item.amount}"},
+        },
+    ]
+}
+
+
+@pytest.mark.parametrize("supplied", [FILE, "for o in list_late():\n    refund(o['id'], o['amount'])"])
+def test_a_dry_run_changes_nothing_and_a_yes_applies_it(desk, supplied):
+    out = desk.send({"plan": supplied, "dry_run": True})
+    assert (out["proposed"], desk.made) == (refunds(*BOTH), [])
+    assert (desk.send(YES)["status"], desk.made, desk.model.requests) == ("completed", BOTH, [])
+
+
+def test_applying_a_dry_run_does_no_more_than_it_showed(desk):
+    desk.send({"plan": "mail(refund(1, 10)['receipt'])", "dry_run": True})
+    assert desk.send(YES)["proposed"] == [{"tool": "mail", "args": {"text": "r1"}}] and desk.made == [(1, 10)]
+
+
+@pytest.mark.parametrize("given", [{"confirm": "yes"}, {**YES, "dry_run": True}, {**YES, "plan": "mail('x')"}])
+def test_an_unclear_answer_is_refused_and_the_proposal_stays(desk, given):
+    desk.send("Refund.", plan(REFUND_ALL))
+    with pytest.raises(SetupError, match="confirm"):
+        desk.send(given)
+    assert desk.send(YES)["status"] == "completed"
+
+
+@pytest.mark.parametrize("rule", ["plan", "list_late", "refnud"])
+def test_the_option_takes_only_changes(desk, rule):
+    with pytest.raises(SetupError, match="confirm takes"):
+        create_plan_agent(ScriptedModel([]), desk.tools(), confirm=rule)
