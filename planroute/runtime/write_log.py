@@ -152,7 +152,8 @@ def _rows(journal: Journal, events: Iterable[Event]) -> dict[str, list[Any]]:
 
 
 def _digest(start: TurnEvent) -> str:
-    return _hash([start["task"], start["supplied"], start["inputs"]])
+    # "Yes" to one proposal is another task than "Yes" to the next.
+    return _hash([start["task"], start["supplied"], start["inputs"], *filter(None, [start.get("answers")])])
 
 
 def _hash(value: Any) -> str:
