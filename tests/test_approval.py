@@ -20,7 +20,8 @@ def paused(world, mode, approve, *steps, model=None, **options):
 
 def test_each_write_waits_for_its_own_approval(world, mode):
     agent, out = paused(world, mode, "writes", WHO, PAY, TELL)
-    assert question(out) == {"kind": "approval", "step": "paid", "tool": "pay", "args": {"user_id": 7, "amount": 5}}
+    first = {"kind": "approval", "step": "paid", "tool": "pay", "args": {"user_id": 7, "amount": 5}}
+    assert question(out).items() >= first.items()
     assert out["status"] == "running" and events(out, "result") and not world.called("pay")
     assert question(answer(agent, "approve"))["tool"] == "sms" and not world.called("sms")
     assert answer(agent, "approve")["status"] == "completed"

@@ -33,6 +33,8 @@ Inputs = Annotated[
     list[str] | None, Option("--input", metavar="NAME=VALUE", help="A value in the plan's inputs, as JSON or text.")
 ]
 Limits = Annotated[list[str] | None, Option("--limit", metavar="NAME=VALUE", help="Such as max_tool_calls=50.")]
+System = Annotated[str | None, Option(metavar="TEXT_OR_FILE", help="The system prompt.")]
+Timezone = Annotated[str | None, Option(metavar="ZONE", help='Where "today" is meant. By default UTC.')]
 Db = Annotated[
     str | None, Option(metavar="PATH_OR_URL", help="A SQLite file or a postgresql:// URL, in place of the data folder.")
 ]
@@ -74,8 +76,10 @@ def run(
     router: Annotated[Path | None, Option(metavar="FILE", help="A router from `fit`, to choose the mode.")] = None,
     plan: Annotated[Path | None, Option(metavar="FILE", help="A plan in Python, JSON or YAML, to run.")] = None,
     inputs: Inputs = None,
-    timezone: Annotated[str | None, Option(metavar="ZONE", help='Where "today" is meant. By default UTC.')] = None,
+    system: System = None,
+    timezone: Timezone = None,
     limits: Limits = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Show what would change, and change nothing.")] = False,
     yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before routine writes.")] = False,
     approve: Annotated[
         list[str] | None, Option(metavar="WHAT", help='Ask before this too, even with --yes: "plan", or a tool.')
@@ -87,7 +91,7 @@ def run(
     """Run a task or a plan with your tools."""
     with _terminal(json) as terminal:
         from planroute.cli.documents import read_plan
-        from planroute.cli.options import pairs
+        from planroute.cli.options import pairs, text_or_file
         from planroute.cli.recipe import Recipe
         from planroute.cli.run import run
         from planroute.study.router import load_router
@@ -101,6 +105,7 @@ def run(
             timezone=timezone,
             limits=pairs("--limit", limits),
             approve=approve or [],
+            system=text_or_file(system),
             yes=yes,
         )
         given: dict[str, object] = {
@@ -108,8 +113,62 @@ def run(
             "mode": mode,
             "plan": plan and read_plan(plan),
             "inputs": pairs("--input", inputs),
+            "dry_run": dry_run,
         }
         raise SystemExit(run(terminal, db, thread, recipe, given))
+
+
+@app.command()
+def apply(
+    thread: Annotated[str, Argument(metavar="ID")],
+    reject: Annotated[bool, Option("--reject", help="Drop the changes instead.")] = False,
+    base_url: BaseUrl = None,
+    db: Db = None,
+    json: Json = False,
+) -> None:
+    """Make the changes that a run or a dry run has proposed, and no other."""
+    with _terminal(json) as terminal:
+        from planroute.cli.recipe import Recipe
+        from planroute.cli.run import apply
+
+        raise SystemExit(apply(terminal, db, thread, Recipe(base_url=base_url), agrees=not reject))
+
+
+@app.command()
+def chat(
+    tools: Tools = None,
+    mcp: Mcp = None,
+    model: Model = None,
+    base_url: BaseUrl = None,
+    system: System = None,
+    timezone: Timezone = None,
+    limits: Limits = None,
+    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask before changes, unless the plan does.")] = False,
+    approve: Annotated[
+        list[str] | None, Option(metavar="WHAT", help='Ask an operator\'s approval: "plan", "writes", or a tool.')
+    ] = None,
+    thread: Annotated[str | None, Option(metavar="ID", help="Go on with this thread, or start one so named.")] = None,
+    verbose: Annotated[bool, Option("--verbose", "-v", help="Show plans and results too.")] = False,
+    db: Db = None,
+) -> None:
+    """Talk to an agent with your tools. It proposes each change before it makes it."""
+    with _terminal() as terminal:
+        from planroute.cli.chat import chat
+        from planroute.cli.options import pairs, text_or_file
+        from planroute.cli.recipe import Recipe
+
+        recipe = Recipe(
+            tools=tools or [],
+            mcp=mcp,
+            model=model,
+            base_url=base_url,
+            timezone=timezone,
+            limits=pairs("--limit", limits),
+            approve=approve or [],
+            system=text_or_file(system),
+            yes=yes,
+        )
+        raise SystemExit(chat(terminal, db, thread, recipe, verbose=verbose))
 
 
 @app.command()
@@ -119,6 +178,7 @@ def resume(
     decision: Annotated[
         str | None, Option(metavar="WORD", help="approve, edit or reject; for a write in doubt, done, retry or fail.")
     ] = None,
+    to_all: Annotated[bool, Option("--all", help="With approve or reject: for every call of the question.")] = False,
     args: Annotated[str | None, Option(metavar="JSON", help="With edit: all the arguments of the call.")] = None,
     plan: Annotated[Path | None, Option(metavar="FILE", help="With edit: the plan to run in its place.")] = None,
     result: Annotated[str | None, Option(metavar="JSON", help="With done: what the tool returned.")] = None,
@@ -136,7 +196,9 @@ def resume(
         from planroute.cli.recipe import Recipe
         from planroute.cli.run import resume
 
-        reply = Reply.of(question, plan, decision=decision, args=args, result=result, reason=reason, answer=answer)
+        reply = Reply.of(
+            question, plan, to_all=to_all, decision=decision, args=args, result=result, reason=reason, answer=answer
+        )
         raise SystemExit(resume(terminal, db, thread, Recipe(model=model, base_url=base_url), reply, yes=yes))
 
 

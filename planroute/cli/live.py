@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from queue import Empty, SimpleQueue
@@ -25,7 +25,14 @@ _EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="t
 _HEARTBEAT_S = 20
 
 
-def watch(terminal: Terminal, graph: PlanAgent, given: Any, config: RunnableConfig, earlier: Sequence[Event]) -> None:
+def watch(
+    terminal: Terminal,
+    graph: PlanAgent,
+    given: Any,
+    config: RunnableConfig,
+    earlier: Sequence[Event],
+    labels: Collection[str] | None,
+) -> None:
     """Run until the turn ends or pauses. `earlier` is the ledger of a turn that goes on."""
     inbox: SimpleQueue[Event | Future[Any]] = SimpleQueue()
 
@@ -43,7 +50,8 @@ def watch(terminal: Terminal, graph: PlanAgent, given: Any, config: RunnableConf
         for event in _awaited(terminal, inbox):
             ledger.append(event)
             for row in narrator.rows(event):
-                terminal.row(*row)
+                if labels is None or row[0] in labels:
+                    terminal.row(*row)
     except BaseException as error:
         # LangGraph's threads cannot be stopped, and would go on making writes while this one unwound.
         # To die on the spot is safe: it is the crash that every run is built to resume from.

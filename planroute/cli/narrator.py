@@ -22,7 +22,13 @@ _CHOSEN_BY = {
     "router": "chosen by the router",
     "switch": "next in the ranking",
 }
-_SOURCES = {"model": "", "caller": "supplied", "person": "edited", "candidate": "the winner's, now for real"}
+_SOURCES = {
+    "model": "",
+    "caller": "supplied",
+    "person": "edited",
+    "candidate": "the winner's, now for real",
+    "proposal": "agreed to",
+}
 _STOPS = {
     "reply": "at step {}, with a reply",
     "ask": "at step {}, with a question",

@@ -1,7 +1,9 @@
 """The values of NAME=VALUE options."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import fields
+from pathlib import Path
 from typing import Any
 
 from planroute.state.errors import SetupError
@@ -27,3 +29,12 @@ def limits_of(values: dict[str, Any]) -> Limits:
     if unknown := values.keys() - names:
         raise SetupError(f"There is no limit {unknown.pop()!r}. The limits are: {', '.join(names)}.")
     return Limits(**values)
+
+
+def text_or_file(given: str | None) -> str | None:
+    if not given or not os.path.isfile(given):  # noqa: PTH113 - Path.is_file raises on a long text
+        return given
+    try:
+        return Path(given).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise SetupError(f"Cannot read {given}: it is not UTF-8.") from None

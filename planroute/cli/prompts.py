@@ -11,6 +11,7 @@ from typing import Any
 from planroute.cli.documents import read_plan
 from planroute.cli.questions import Question
 from planroute.cli.terminal import Terminal
+from planroute.models.proposals import call_in_words
 from planroute.state.errors import SetupError
 from planroute.state.values import parsed
 
@@ -18,22 +19,42 @@ from planroute.state.values import parsed
 def asked(terminal: Terminal, question: Question) -> Any:
     if question.about == "tool":
         return parsed(_line(terminal, "answer"))
+    if question.batch:
+        return _for_batch(terminal, question)
     while True:
-        # No default: a stray Enter must not send money.
-        typed = _line(terminal, " / ".join(question.decisions)).strip().lower()
-        match [decision for decision in question.decisions if typed and decision.startswith(typed)]:
-            case ["edit"] if question.about == "plan":
+        match _chosen(terminal, question.decisions):
+            case "edit" if question.about == "plan":
                 try:
                     return {"decision": "edit", "plan": _edited_plan(question.ask["plan"])}
                 except SetupError as error:
                     terminal.tell(str(error), "red")
-            case ["edit"]:
+            case "edit":
                 return {"decision": "edit", "args": _edited_args(terminal, question.ask["args"])}
-            case ["done"] if not question.is_repeat:
+            case "done" if not question.is_repeat:
                 result = _line(terminal, "what it returned, as JSON (Enter if unknown)")
                 return {"decision": "done", **({"result": parsed(result)} if result else {})}
-            case [decision]:
+            case decision:
                 return {"decision": decision}
+
+
+def _for_batch(terminal: Terminal, question: Question) -> dict[str, Any]:
+    if (which := _chosen(terminal, ("all", "each", "none"), "approve ")) != "each":
+        return question.to_all("approve" if which == "all" else "reject")
+    decisions: list[dict[str, Any]] = []
+    for number, call in enumerate(question.batch, 1):
+        terminal.tell(f"{number}: {call_in_words(call)}")
+        decisions.append({"type": _chosen(terminal, question.decisions)})
+        if decisions[-1]["type"] == "edit":
+            decisions[-1]["edited_action"] = {"name": call["tool"], "args": _edited_args(terminal, call["args"])}
+    return {"decisions": decisions}
+
+
+def _chosen(terminal: Terminal, words: tuple[str, ...], lead: str = "") -> str:
+    """There is no default: a stray Enter must not send money."""
+    while True:
+        typed = _line(terminal, lead + " / ".join(words)).strip().lower()
+        if len(meant := [word for word in words if typed and word.startswith(typed)]) == 1:
+            return meant[0]
 
 
 def _line(terminal: Terminal, prompt: str) -> str:

@@ -9,8 +9,10 @@ from typing import Any
 from planroute.cli.documents import from_json, read_plan
 from planroute.cli.listing import numbered_source
 from planroute.cli.result import Result
+from planroute.cli.tables import call_tables
 from planroute.state.errors import SetupError
 from planroute.state.journal import Journal
+from planroute.state.proposals import Call
 from planroute.state.values import as_text, parsed
 
 _APPROVAL = ("approve", "edit", "reject")
@@ -37,6 +39,18 @@ class Question:
         return _DECISIONS[self.about]
 
     @property
+    def batch(self) -> list[Call]:
+        """The calls, if an approval is for several."""
+        actions = self.ask.get("action_requests", ()) if self.about == "call" else ()
+        return [Call(tool=each["name"], args=each["args"]) for each in actions] if len(actions) > 1 else []
+
+    def to_all(self, decision: str, reason: str | None = None) -> dict[str, Any]:
+        if not self.batch:
+            return {"decision": decision, **({"reason": reason} if reason else {})}
+        each = {"type": decision, **({"message": reason} if reason and decision == "reject" else {})}
+        return {"decisions": [each] * len(self.batch)}
+
+    @property
     def is_routine(self) -> bool:
         """Whether --yes may answer it. It stands for no warning that the person has yet to read."""
         return "approve" in self.decisions and not self.ask.keys() & {"error", "reason"}
@@ -56,6 +70,8 @@ class Question:
         if self.about == "plan":
             parts = (f"  {line}" for line in _plan_lines(ask["plan"]))
             return [*refused, "This plan needs your approval:", *parts, *why]
+        if batch := self.batch:
+            return [*refused, f"These {len(batch):,} calls need your approval:", *call_tables(batch), *why]
         if self.about == "call":
             head = f"Step {ask['step']} needs your approval to call {ask['tool']}"
         elif self.is_repeat:
@@ -78,6 +94,11 @@ class Question:
         else:
             others = f"--decision reject, or --decision edit {_EDIT[self.about]}"
         not_yes = " --yes does not answer this question." if "reason" in self.ask else ""
+        if self.batch:
+            return (
+                f"Answer with:\n{command} --decision approve --all\n"
+                f"Without --all, the answer is for the first call alone, and can also be {others}.{not_yes}"
+            )
         return f"Answer with:\n{command} --decision {self.decisions[0]}\nOr with {others}.{not_yes}"
 
 
@@ -94,9 +115,10 @@ class Reply:
 
     question: str | None
     fields: dict[str, Any]
+    to_all: bool = False
 
     @classmethod
-    def of(cls, question: str | None, plan: Path | None, **flags: str | None) -> "Reply":
+    def of(cls, question: str | None, plan: Path | None, *, to_all: bool = False, **flags: str | None) -> "Reply":
         fields: dict[str, Any] = {name: value for name, value in flags.items() if value is not None}
         if "args" in fields:
             try:
@@ -104,7 +126,11 @@ class Reply:
             except ValueError as error:
                 raise SetupError(f"Cannot read --args: {error}.") from None
         fields.update({name: parsed(fields[name]) for name in ("result", "answer") if name in fields})
-        return cls(question, {**fields, "plan": read_plan(plan)} if plan else fields)
+        if to_all and (
+            plan or fields.keys() - {"decision", "reason"} or fields.get("decision") not in ("approve", "reject")
+        ):
+            raise SetupError("--all goes with --decision approve or --decision reject.")
+        return cls(question, {**fields, "plan": read_plan(plan)} if plan else fields, to_all)
 
     def to(self, question: Question | None) -> list[Any]:
         """The answer, if the flags give one. Any answer is a value, null too, and so it comes in a list."""
@@ -122,4 +148,4 @@ class Reply:
             return [self.fields["answer"]]
         if self.fields.get("decision") not in question.decisions:
             raise SetupError(f"The open question takes --decision {' | '.join(question.decisions)}.")
-        return [self.fields]
+        return [question.to_all(**self.fields) if self.to_all else self.fields]

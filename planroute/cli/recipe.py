@@ -38,6 +38,8 @@ class Recipe:
     timezone: str | None = None
     limits: dict[str, Any] = field(default_factory=dict)
     approve: list[str] = field(default_factory=list)
+    confirm: list[str] = field(default_factory=list)
+    system: str | None = None
     yes: bool = False
 
     def over(self, earlier: "Recipe") -> "Recipe":
@@ -53,6 +55,8 @@ class Recipe:
             timezone=self.timezone or earlier.timezone,
             limits=earlier.limits | self.limits,
             approve=self.approve or earlier.approve,
+            confirm=self.confirm or earlier.confirm,
+            system=self.system or earlier.system,
             yes=self.yes,
         )
 
@@ -81,6 +85,8 @@ class Recipe:
                 checkpointer=checkpointer,
                 limits=limits,
                 approve=approve,
+                confirm=self.confirm or None,
+                system_prompt=self.system,
                 router=FittedRouter(**self.router) if self.router else None,
             )
             yield graph, model

@@ -9,10 +9,12 @@ from langgraph.types import StateSnapshot
 from planroute.audit.report import turn_report
 from planroute.cli.exits import Exit
 from planroute.cli.narrator import BAD, GOOD, WARN, counted
+from planroute.cli.tables import call_tables
 from planroute.cli.terminal import Terminal
 from planroute.graphs.compiled import PlanAgent
 from planroute.state.changes import listed_changes
 from planroute.state.journal import Journal
+from planroute.state.proposals import Proposal
 
 Result = dict[str, Any]
 
@@ -48,6 +50,7 @@ def _result_of(state: Mapping[str, Any], thread: str, question: Any) -> Result:
         "error": state.get("error"),
         "outputs": journal.outputs,
         "changes": listed_changes(journal),
+        "proposed": state.get("proposed", []),
         "dispatches": state.get("dispatches", []),
         "ledger": ledger,
         "report": state.get("report") or (turn_report(journal) if ledger else None),
@@ -57,18 +60,33 @@ def _result_of(state: Mapping[str, Any], thread: str, question: Any) -> Result:
 
 
 def status_word(result: Result) -> str:
+    if result["proposed"]:
+        return "proposed"
     if result["status"] != "running":
         return str(result["status"])
     return "paused" if result["question"] else "unfinished"
 
 
+def dry_run_of(result: Result) -> Proposal | None:
+    """What the turn has proposed, if it was asked only to show its changes."""
+    journal = Journal(result["ledger"] if result["proposed"] else ())
+    return journal.proposal if journal.proposal and journal.turn.get("dry_run") else None
+
+
 def exit_status(result: Result) -> Exit:
+    if dry_run_of(result):
+        return Exit.OK
     return {"completed": Exit.OK, "running": Exit.PAUSED}.get(result["status"], Exit.NOT_COMPLETED)
 
 
 def print_ending(terminal: Terminal, result: Result) -> None:
     terminal.say()
-    if result["answer"]:
+    if proposal := dry_run_of(result):
+        terminal.say("This is a dry run. It would make these changes:", "bold")
+        terminal.say("\n".join(["", *call_tables(proposal["calls"]), ""]))
+        if not proposal["is_whole"]:
+            terminal.say("More may follow from their results. Those are shown in their turn.\n")
+    elif result["answer"]:
         terminal.say(result["answer"], "bold")
         terminal.say()
     parts = [f"run {result['thread']}"] if result["thread"] else []

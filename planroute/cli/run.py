@@ -1,4 +1,4 @@
-"""`planroute run` and `planroute resume`: take a stored turn as far as it can go."""
+"""`planroute run`, `apply` and `resume`: take a stored turn as far as it can go."""
 
 import secrets
 from dataclasses import replace
@@ -21,10 +21,7 @@ from planroute.state.inputs import RESUMABLE, checked_input
 def run(terminal: Terminal, db: str | None, thread: str | None, recipe: Recipe, given: dict[str, Any]) -> Exit:
     if given["plan"] is None and not given["messages"]:
         raise SetupError("Give a task, or --plan FILE.")
-    if thread is not None and not (thread.isprintable() and thread[:1].isalnum()):
-        raise SetupError(f"A thread's id starts with a letter or a digit, and is printable. {thread!r} is not one.")
-    given = checked_input({**given, "timezone": recipe.timezone})
-    thread = thread or secrets.token_hex(5)
+    given, thread = checked_input({**given, "timezone": recipe.timezone}), thread_id(thread)
     with opened_store(db, create=True) as store, store.running(thread):
         if earlier := store.recipe(thread):
             recipe = recipe.over(earlier)
@@ -32,8 +29,25 @@ def run(terminal: Terminal, db: str | None, thread: str | None, recipe: Recipe, 
         with recipe.agent(store.saver) as (graph, model):
             warm_up(model, given)
             store.remember(thread, recipe)
-            session = _session(terminal, store, graph, thread)
-            return _finish(terminal, store, session.ask_all(session.advance(given)))
+            session = open_session(terminal, store, graph, thread)
+            return finish(terminal, store, session.ask_all(session.advance(given)))
+
+
+def apply(terminal: Terminal, db: str | None, thread: str, changes: Recipe, *, agrees: bool) -> Exit:
+    with opened_store(db) as store, store.running(thread):
+        if not store.result(thread)["proposed"]:
+            raise SetupError(f"Run {thread} has no proposed changes that wait.")
+        # The person has seen these changes. Any other is proposed in its turn.
+        recipe = replace(changes, yes=True, confirm=["writes"]).over(store.needed_recipe(thread))
+        with recipe.agent(store.saver) as (graph, _):
+            session = open_session(terminal, store, graph, thread)
+            return finish(terminal, store, session.ask_all(session.advance({"confirm": agrees})))
+
+
+def thread_id(given: str | None) -> str:
+    if given is not None and not (given.isprintable() and given[:1].isalnum()):
+        raise SetupError(f"A thread's id starts with a letter or a digit, and is printable. {given!r} is not one.")
+    return given or secrets.token_hex(5)
 
 
 def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Recipe, reply: Reply, *, yes: bool) -> Exit:
@@ -47,12 +61,12 @@ def resume(terminal: Terminal, db: str | None, thread: str | None, changes: Reci
             question = Question.of(result)
             answers = reply.to(question)
             with replace(changes, yes=recipe.yes).over(recipe).agent(store.saver) as (graph, _):
-                session = _session(terminal, store, graph, thread, yes=yes)
+                session = open_session(terminal, store, graph, thread, yes=yes)
                 if question is None:
                     result = session.advance(None, result if result["status"] == "running" else None)
                 elif answers:
                     result = session.answer(result, question, answers[0])
-                return _finish(terminal, store, session.ask_all(result))
+                return finish(terminal, store, session.ask_all(result))
 
 
 def _unfinished(store: Store, *, only: bool) -> str:
@@ -68,17 +82,19 @@ def _unfinished(store: Store, *, only: bool) -> str:
     return threads[0]
 
 
-def _session(terminal: Terminal, store: Store, graph: PlanAgent, thread: str, *, yes: bool = False) -> Session:
+def open_session(terminal: Terminal, store: Store, graph: PlanAgent, thread: str, *, yes: bool = False) -> Session:
     terminal.known.update(status="running", thread=thread)
     terminal.advice = f"Continue with:\n  {store.command('resume', thread)}"
     return Session(terminal, graph, thread, yes)
 
 
-def _finish(terminal: Terminal, store: Store, result: Result) -> Exit:
+def finish(terminal: Terminal, store: Store, result: Result) -> Exit:
     """Print how the turn stands, and how to go on."""
     print_ending(terminal, result)
     if question := Question.of(result):
         terminal.tell(question.advice(store.command("resume", result["thread"])))
+    elif result["proposed"]:
+        terminal.tell(f"Make just these changes with:\n  {store.command('apply', result['thread'])}")
     elif result["status"] == "needs_input":
         terminal.tell(f"Reply with:\n  {store.command('run', '--thread', result['thread'], 'REPLY')}")
     terminal.emit(result)

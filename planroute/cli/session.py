@@ -1,5 +1,6 @@
 """One turn of a thread, taken from question to question."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,9 +20,18 @@ class Session:
     graph: PlanAgent
     thread: str
     yes: bool = False
+    labels: Collection[str] | None = None
+    """Of the live rows to show, if not all."""
 
     def advance(self, given: Any, paused: Result | None = None) -> Result:
-        watch(self.terminal, self.graph, given, thread_config(self.thread), paused["ledger"] if paused else ())
+        watch(
+            self.terminal,
+            self.graph,
+            given,
+            thread_config(self.thread),
+            paused["ledger"] if paused else (),
+            self.labels,
+        )
         result = last_turn(self.graph, self.thread)
         assert result
         return result
@@ -36,7 +46,7 @@ class Session:
         while question := Question.of(result):
             terminal.known["question"] = result["question"]
             if self.yes and question.is_routine:
-                answer = {"decision": "approve"}
+                answer = question.to_all("approve")
             else:
                 terminal.tell("\n".join(["", *question.lines()]), "yellow")
                 if not terminal.attended:

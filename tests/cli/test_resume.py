@@ -23,6 +23,7 @@ def test_without_a_terminal_a_write_pauses_and_the_printed_command_continues_fro
 
 def test_an_answer_serves_one_question(cli, planned, payments, db):
     approve_first = printed_command(cli("run", *planned(pay("ann"), pay("raj")), *db))
+    approve_first.remove("--all")
     assert cli(*approve_first).code == 3
     again = cli(*approve_first)
     assert (again.code, payments()) == (2, ["ann 5"])
@@ -32,7 +33,8 @@ def test_an_answer_serves_one_question(cli, planned, payments, db):
 def test_a_paused_run_reports_its_question_and_what_it_has_done(cli, planned):
     result = cli("run", *planned(echo(1), pay("ann")), "--json").json
     assert (result["status"], result["outputs"], result["report"]["tool_calls"]) == ("running", {"echo": 1}, 1)
-    assert result["question"]["ask"] == {"kind": "approval", "step": "ann", "tool": "pay", "args": pay("ann")["args"]}
+    asked = {"kind": "approval", "step": "ann", "tool": "pay", "args": pay("ann")["args"]}
+    assert result["question"]["ask"].items() >= asked.items()
     assert cli("resume", "--json").json == result
 
 

@@ -144,7 +144,7 @@ WORKER = {"work": tool_call("refund", order=1, amount=10)}
 SCRIPTS = {
     "predefined": {"plan": "goal('Refund it.', tools=[refund])\nreply('Done.')", **WORKER},
     "sequential": {"plan": "x = list_late()", "replan": "refund(1, 10)\nreply('Done.')"},
-    "hierarchical": {"orchestrate": {"steps": [{"id": "a", "goal": "Refund it.", "tools": ["refund"]}]}, **WORKER},
+    "hierarchical": {"orchestrate": {"subgoals": [{"id": "a", "goal": "Refund it.", "tools": ["refund"]}]}, **WORKER},
     "search": {
         "propose": {"approaches": ["a", "b"]},
         "plan": "refund(1, 10)\nreply('Done.')",
