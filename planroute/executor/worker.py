@@ -57,13 +57,14 @@ class ProgramWorker(GoalLoop):
             *map(call_line, records),
             *(Line("printed ", as_data(t)) for t in interpreter.printed(self.agent, self.turn, ended)),
         ]
+        hide = self.agent.prompter.artifacts(self.turn).hide
         if ended.how in _ENDINGS and not interpreter.has_unread_text(ended.step):
             ending = self._end({"outcome": _ENDINGS[ended.how], "result": decoded(ended.text)})
             if isinstance(ending, Outcome):
                 return ending
-            lines.append(Line(ending))
+            lines.append(Line(hide(ending)))
         elif ended.how in ("error", "assert"):
-            lines.append(Line(f"the program stopped: {self.agent.prompter.artifacts(self.turn).hide(ended.text)}"))
+            lines.append(Line(f"the program stopped: {hide(ended.text)}"))
         texts, is_cut = fitted(self.turn, lines, self._room // 2)
         self._partial |= is_cut
         return [ToolMessage("\n".join(texts) or "It made no call.", tool_call_id=call["id"] or "", name=RUN_PLAN)]

@@ -55,10 +55,10 @@ def without_tags(text: str) -> str:
     return re.sub(f"<(?=/?{TAG})", "&lt;", text)
 
 
-def shown_call(call: Mapping[str, Any]) -> str:
+def shown_call(call: Mapping[str, Any], limit: int = 200) -> str:
     """A call without its secrets, and without what it took from an artifact."""
     hidden = {*call.get("hidden", ()), *(path[0] for path in call.get("secrets", ()) if len(path) == 1)}
-    return call_text(call["tool"], {name: MASK if name in hidden else arg for name, arg in call["args"].items()})
+    return call_text(call["tool"], {name: MASK if name in hidden else arg for name, arg in call["args"].items()}, limit)
 
 
 def call_line(record: CallRecord, label: str = "") -> Line:

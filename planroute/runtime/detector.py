@@ -51,10 +51,10 @@ def is_secret_name(name: str) -> bool:
 def detected(text: str, *, is_error: bool = False) -> set[str]:
     # JSON inside JSON has its quotes escaped.
     text = re.sub(r'\\+"', '"', text).replace("\\n", "\n") if "\\" in text else text
-    found = {*_by_format(text), *_by_name(text), *_private_keys(text)}
+    found = {*_by_name(text), *_private_keys(text)}
     if is_error:
         found.update(value for value in _IN_ERRORS.findall(text) if not (value.isalpha() and value.islower()))
-    return {value for value in found if len(value) >= SHORTEST}
+    return {*_by_format(text), *(value for value in found if len(value) >= SHORTEST)}
 
 
 def _by_format(text: str) -> Iterator[str]:
@@ -63,7 +63,8 @@ def _by_format(text: str) -> Iterator[str]:
     for rule in _format_rules() if words else ():
         for match in rule.finditer(words):
             if rule.pattern.startswith("://"):
-                yield match[1]
+                # A password such as "postgres" is masked with its user's name, and not wherever the word stands.
+                yield match[0][3:-1] if len(match[1]) < SHORTEST or _is_plain(match[1]) else match[1]
             elif not words[match.start() - 1 : match.start()].isalnum():
                 # Some rules stop before the token does.
                 yield match[0] + re.split(r"[^\w-]", words[match.end() : match.end() + _LONGEST], maxsplit=1)[0]

@@ -70,5 +70,10 @@ def test_a_secret_that_is_cut_off_is_masked_as_far_as_it_goes():
     assert masked(excerpt(f"it is {VALUE}", 16), [VALUE]).startswith(f"it is {MASK}… [cut")
 
 
+@pytest.mark.parametrize("login", ["admin:admin", "postgres:postgres"])
+def test_a_common_word_as_a_password_is_masked_only_in_its_url(login):
+    assert masked(f"the admin opens postgres://{login}@db/x") == f"the admin opens postgres://{MASK}@db/x"
+
+
 def test_a_short_secret_is_masked_only_as_a_word():
     assert masked("123456, order 91234567", ["123456"]) == f"{MASK}, order 91234567"
