@@ -15,7 +15,7 @@ from planroute.state.values import Schema, as_text
 from planroute.tools.schemas import branches
 
 # How an exception is stored: its class, then its message. "Error: …" is a tool's own wording.
-_RAISED = re.compile(r"(?!Error:)[A-Za-z_]\w*(?:Error|Exception|Timeout|[a-z][A-Z]\w+): .")
+_RAISED = re.compile(r"(?!Error:)[A-Za-z_]\w*(?:Error|Exception|Timeout|[a-z][A-Z]\w+)(?:: .|$)")
 # How a SecretStr prints.
 _STARS = "*" * 10
 
@@ -56,7 +56,11 @@ class Masks:
 
     def for_reply(self, text: str) -> str:
         """Only known values are masked: an example of a password in an answer is no secret."""
-        return without(without(text, exceptions_in(self._journal), "an error occurred"), self.known())
+        start, end = self._journal.turn, self._journal.end
+        # A turn with no task has no end user. Its caller gets the reply that the caller's own program wrote.
+        if start["task"] or start["supplied"] is None or not (end and end["answer"]):
+            text = without(text, exceptions_in(self._journal), "an error occurred")
+        return without(text, self.known())
 
     def held_by(self, variables: object) -> list[str]:
         """The secrets that a later turn can still get at."""
