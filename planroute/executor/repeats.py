@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from planroute.executor.lookalikes import likeness, looks_alike
-from planroute.executor.requests import Held, Request
+from planroute.executor.requests import Held, Request, shown_request
 from planroute.models.account import change_in_words
 from planroute.runtime.turn import Halt, Turn
 from planroute.runtime.write_log import LoggedWrite, WriteLog, settle_write, write_log
@@ -54,7 +54,7 @@ async def recorded_result(
     if record.outcome == "ok" and (in_its_place or (is_same and _retraces(turn, earlier, index, request))):
         return _reuse(turn, request, record)
     if trial:
-        raise Held(call_text(tool.name, request.args))
+        raise Held(shown_request(turn, request))
     answer = await _answer(turn, request, write, ask_planner)
     if answer["decision"] == "fail":
         raise Halt(

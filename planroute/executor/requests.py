@@ -4,6 +4,8 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
+from planroute.models.results import shown_call
+from planroute.runtime.turn import Turn
 from planroute.state import events as ev
 
 
@@ -31,3 +33,9 @@ class Held(Exception):
     """A candidate has reached a call that only the winner may make."""
 
     priority = 3
+
+
+def shown_request(turn: Turn, request: Request, limit: int = 200) -> str:
+    """A call that has not been recorded, as a model may see it."""
+    call: Any = {"type": "call", **request.here, "tool": request.tool, "args": request.args}
+    return shown_call(turn.screened(call), limit)

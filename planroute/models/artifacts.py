@@ -7,7 +7,7 @@ error loses the artifact's values. So whatever builds a prompt from the ledger l
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from planroute.models.masking import masks_of, secret_paths
+from planroute.models.masking import masks_of
 from planroute.plans.names import functions, identifiers
 from planroute.plans.program.compiler import Compiled
 from planroute.plans.program.flow import Flow
@@ -66,10 +66,12 @@ class Artifacts:
     def screen(self, turn: Turn, event: Any) -> None:
         kind = event["type"]
         if kind in ("call", "reuse") and (tool := self._tools.get(event["tool"])):
-            if paths := list(secret_paths(event["args"], tool.parameters)):
+            if paths := masks_of(turn).learn(tool, event["args"]):
                 event["secrets"] = paths
             if self.exist and (names := [name for name in event["args"] if self._derives(event, name)]):
                 event["hidden"] = names
+        for call in event["proposal"]["calls"] if kind == "proposal" else ():
+            masks_of(turn).learn(self._tools[call["tool"]], call["args"])
         if self.exist:
             self._screen_values(event)
         for field in ("error", "held"):

@@ -13,6 +13,7 @@ from planroute.runtime.turn import Turn
 from planroute.state.journal import Journal
 from planroute.state.values import Schema, as_text
 from planroute.tools.schemas import branches
+from planroute.tools.tool import Tool
 
 # How an exception is stored: its class, then its message. "Error: …" is a tool's own wording.
 _RAISED = re.compile(r"(?!Error:)[A-Za-z_]\w*(?:Error|Exception|Timeout|[a-z][A-Z]\w+)(?:: .|$)")
@@ -36,6 +37,13 @@ class Masks:
                 self._found.setdefault(value, index)
         self._read = len(events)
         return {*self._given, *(value for value, index in self._found.items() if until is None or index < until)}
+
+    def learn(self, tool: Tool, args: dict[str, Any]) -> list[list[str | int]]:
+        """Note the SecretStrs of a call, which may be shown before it is made, and give their paths."""
+        paths = list(secret_paths(args, tool.parameters))
+        for value in secrets_in({"type": "call", "args": args, "secrets": paths}) if paths else ():
+            self._found.setdefault(value, len(self._journal.events))
+        return paths
 
     def for_prompt(self, text: str, until: int | None = None) -> str:
         """With `until`, as it was masked before that event: a message that has been sent must not change."""

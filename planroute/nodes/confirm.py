@@ -85,7 +85,7 @@ def _decide_batch(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer:
         single, call = _single_answer(given, action["name"]), Call(tool=action["name"], args=action["args"])
         _checked(agent, turn, {**question, "ask": {**ask, **call}}, single)
         events.append(DecisionEvent(type="decision", key=key, answer=single, call=call, batch=question["key"]))
-    events[0]["id"] = question_id(turn.config)
+    events[0]["id"], events[0]["given"] = question_id(turn.config), answer
     for event in events:
         turn.record(event)
     if all(event["answer"]["decision"] == "reject" for event in events):

@@ -1,14 +1,12 @@
 """Asking the planner whether a write that looks like an earlier one is meant again."""
 
-from typing import Any
-
 from planroute.executor.repeats import Verdict
-from planroute.executor.requests import Request
+from planroute.executor.requests import Request, shown_request
 from planroute.models import servers
 from planroute.models.asking import Question
 from planroute.models.prompter import Prompter
 from planroute.models.prompting import render
-from planroute.models.results import block, call_line, shown_call
+from planroute.models.results import block, call_line
 from planroute.runtime.turn import Turn
 from planroute.state.scope import CallRecord
 
@@ -19,7 +17,6 @@ async def ask_if_meant_again(prompter: Prompter, turn: Turn, request: Request, e
     """None leaves the question to a person. So does a small model, whose word on this is worth little."""
     if prompter.models.needs_grammar("repeat"):
         return None
-    call: Any = {"type": "call", **request.here, "tool": request.tool, "args": request.args}
-    text = render("repeat", call=shown_call(turn.screened(call), 2000), earlier=block([call_line(earlier).text()]))
+    text = render("repeat", call=shown_request(turn, request, 2000), earlier=block([call_line(earlier).text()]))
     question = Question("repeat", prompter.transcript(turn, "repeat", text, record=False), step=request.place["step"])
     return _VERDICTS.get(servers.text_of(await prompter.models.say(turn, question)).strip(".\"'`* \n").lower())

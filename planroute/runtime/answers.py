@@ -22,14 +22,15 @@ def refuse_second_answer(
 
     `answers` are by the id of their question, and a bare one has None.
     """
-    decisions = [event for event in state.values.get("ledger", ()) if event["type"] == "decision"]
+    events = (event for event in state.values.get("ledger", ()) if event["type"] == "decision" and "by" not in event)
+    decisions = [event for event in events if "id" in event or "batch" not in event]
     still_open = {each.id for each in state.interrupts}
     for question, answer in answers.items():
         if question in still_open or (question is None and still_open and not waited):
             continue
         # A ledger from before 0.3 has no ids.
         first = [each for each in decisions if each.get("id", question) == question] if question else decisions[-1:]
-        if first and not any(_is_same(each["answer"], answer) for each in first):
+        if first and not any(_is_same(each.get("given", each["answer"]), answer) for each in first):
             raise SetupError(_ANSWERED)
         # In a larger graph, the id may be that of another node's question.
         if question and not first and not nested:

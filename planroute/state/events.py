@@ -355,6 +355,8 @@ class DecisionEvent(_Event):
     """By default, a person."""
     id: NotRequired[str]
     """Of the interrupt that it answers."""
+    given: NotRequired[Any]
+    """On the first decision of a batch: the whole answer."""
     call: NotRequired[Call]
     """In a batch: the call that was shown. The answer serves no other."""
     batch: NotRequired[str]

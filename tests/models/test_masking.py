@@ -81,6 +81,13 @@ def test_what_has_been_sent_stays_as_it_was_when_a_value_turns_out_to_be_secret(
     assert after.startswith(before) and SECRET not in after.removeprefix(before)
 
 
+def test_a_proposal_does_not_show_a_secret_argument(world, tools):
+    agent = world.agent(ScriptedModel(plan="connect(phrase=vault()['entry'])"), tools, confirm="writes")
+    out = agent.invoke({"messages": "Connect."})
+    assert MASK in out["answer"] and SECRET not in out["answer"]
+    assert out["proposed"] == [{"tool": "connect", "args": {"phrase": SECRET}}]
+
+
 def test_the_users_own_message_is_left_alone(world, tools):
     model = ScriptedModel(plan=f"connect(phrase='{SECRET}')", replan="Done.")
     task = f"Connect with password={SECRET}"

@@ -29,6 +29,20 @@ def test_a_second_answer_by_id_is_refused_and_leaves_the_next_question_open(worl
     assert answer(agent, "approve")["status"] == "completed" and len(world.log) == 2
 
 
+@pytest.mark.parametrize("by_id", [True, False])
+def test_the_answer_to_a_batch_counts_as_a_whole(world, agent, by_id):
+    (asked,) = agent.invoke({"plan": {"steps": STEPS}}, THREAD)["__interrupt__"]
+
+    def send(*kinds):
+        given = {"decisions": [{"type": kind} for kind in kinds]}
+        return agent.invoke(Command(resume={asked.id: given} if by_id else given), THREAD)
+
+    assert [send("approve", "approve")["status"] for _ in range(2)] == ["completed"] * 2
+    with pytest.raises(SetupError, match="answered already"):
+        send("approve", "reject")
+    assert len(world.log) == 2
+
+
 def test_a_bare_answer_after_the_end_is_refused_if_it_differs(world, agent):
     agent.invoke({"plan": "sms(to='ann')"}, THREAD)
     assert [answer(agent, "reject")["status"] for _ in range(2)] == ["rejected"] * 2
