@@ -10,7 +10,8 @@ import yaml
 
 from planroute.state.errors import SetupError
 from planroute.state.plan import MAX_PLAN_BYTES
-from planroute.state.values import MAX_NESTING, excerpt
+from planroute.state.storing import MAX_NESTING
+from planroute.state.values import excerpt
 
 _MAX_VALUES = 200_000
 _TOO_DEEP = f"it is nested more than {MAX_NESTING} levels deep"

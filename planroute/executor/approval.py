@@ -8,6 +8,7 @@ from typing import Any
 from planroute.runtime.secrets import error_text
 from planroute.runtime.turn import Halt
 from planroute.state.errors import SetupError
+from planroute.state.tags import restored
 from planroute.tools.tool import Tool, Toolbox
 
 CallPredicate = Callable[[Mapping[str, Any]], bool]
@@ -42,7 +43,7 @@ class Approval:
                 "step": step,
                 "tool": tool.name,
                 "name": tool.name,
-                "args": {**tool.defaults, **args},
+                "args": {**tool.defaults, **restored(args)},
                 "effect": tool.effect,
             }
             try:

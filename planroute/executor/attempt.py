@@ -19,8 +19,11 @@ from planroute.runtime.middleware import wrapped
 from planroute.runtime.secrets import error_text, redacted
 from planroute.runtime.turn import Turn
 from planroute.state.events import CallEvent, ResultEvent
+from planroute.state.storing import stored
+from planroute.state.tags import restored
 from planroute.state.values import as_text, to_json
-from planroute.tools.invoker import may_have_run, result_of
+from planroute.tools.invoker import may_have_run
+from planroute.tools.results import result_of
 from planroute.tools.tool import Tool
 
 
@@ -55,8 +58,8 @@ class Attempt:
         self._over = True
         self._correct(result)
         self._check_for_failure(result)
-        if self._sent != self.call["args"]:
-            result["sent"] = to_json(self._sent)
+        if self._sent != self.call["args"] and (sent := stored(self._sent)) != self.call["args"]:
+            result["sent"] = sent
         return result
 
     @asynccontextmanager
@@ -90,7 +93,7 @@ class Attempt:
             execution_info=outer.execution_info,
             server_info=outer.server_info,
         )
-        tool_call = ToolCall(name=call["tool"], args=dict(call["args"]), id=call["id"], type="tool_call")
+        tool_call = ToolCall(name=call["tool"], args=dict(restored(call["args"])), id=call["id"], type="tool_call")
         return ToolCallRequest(tool_call, self.tool.base, state, runtime)
 
     async def _handle(self, request: ToolCallRequest) -> Any:
@@ -101,7 +104,8 @@ class Attempt:
         # Middleware that retries gets a write's first outcome again.
         if self._run is None or self.tool.effect != "write":
             self._sent = request.tool_call["args"]
-            self._run = asyncio.create_task(self.tool.invoker(request.tool_call, request.runtime))
+            max_bytes = self.turn.limits.max_result_bytes
+            self._run = asyncio.create_task(self.tool.invoker(request.tool_call, request.runtime, max_bytes))
         return await self._run
 
     def _read(self, message: Any, result: ResultEvent) -> None:

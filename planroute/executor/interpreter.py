@@ -6,10 +6,12 @@ the top, and the gate answers from the ledger for as long as the calls are the r
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from planroute.executor.calls import CallRunner
+from planroute.executor.crossing import for_sandbox
 from planroute.executor.gate import Gate, Outcome
 from planroute.executor.goal import PARTIAL, View
 from planroute.executor.sandbox import Ended, LimitReached, Sandbox, WorkerDied
@@ -22,9 +24,10 @@ from planroute.runtime.threads import most_urgent
 from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.state.events import Place, Variable, within
 from planroute.state.plan import Fallback, Step
-from planroute.state.values import canonical, decoded, excerpt, to_json
-from planroute.state.variables import value_of
-from planroute.tools.schemas import branches, schema_at, types_of
+from planroute.state.storing import stored
+from planroute.state.values import canonical, decoded, excerpt
+from planroute.state.variables import stored_in
+from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
 
 _TOOL_ERROR = "binascii.Incomplete: "
 
@@ -68,8 +71,9 @@ class Interpreter:
         turn = host.turn
         if self._sandbox is None:
             start = turn.journal.turn
-            values = {name: value_of(self.variables[name]) for name in self.compiled.reads if name in self.variables}
-            given = {VARIABLES: {**({"inputs": start["inputs"]} if "inputs" in self.compiled.reads else {}), **values}}
+            values = {name: stored_in(self.variables[name]) for name in self.compiled.reads if name in self.variables}
+            inputs = {"inputs": start["inputs"]} if "inputs" in self.compiled.reads else {}
+            given = {VARIABLES: for_sandbox({**inputs, **values})}
             self._sandbox = Sandbox(self.compiled.code, given, turn.limits, host.clock, start["id"])
             turn.invocation.resources.callback(self._sandbox.close)
         try:
@@ -88,7 +92,7 @@ class Interpreter:
     def printed(self, agent: AgentSpec, ended: Ended) -> list[str]:
         """Without whole results, which a model is shown anyway, or must not be: an artifact."""
         outcomes = (each for listed in self.outcomes.values() for each in listed) if ended.printed else ()
-        results = {str(decoded(each.value)) for each in outcomes if each.call}
+        results = {_printout(each.value) for each in outcomes if each.call}
         texts = (said if isinstance(said, str) else agent.prompter.catalog.details(said) for _, said in ended.printed)
         return [excerpt(text, agent.limits.max_result_bytes) for text in texts if text not in results]
 
@@ -147,8 +151,8 @@ class Interpreter:
             turn.exhausted("max_seconds", "the program")
         await asyncio.sleep(seconds)
 
-    async def _call(self, host: Host, number: int, path: str, *arguments: Any) -> tuple[str | None, Any]:
-        """The error, if there is one, and the value."""
+    async def _call(self, host: Host, number: int, path: str, *arguments: Any) -> tuple[str | None, Any, bool]:
+        """The error, if there is one, the value, and whether a part of it is sealed."""
         index, _, inner = path.partition("@")
         place, turn = within(host.place_of(int(index)), f"@{inner}"), host.turn
         # A call that the gate refuses costs no budget, and a loop may catch the refusal for ever.
@@ -158,7 +162,7 @@ class Interpreter:
             step, raw = self._step(host, number, *arguments)
         except (TypeError, ValueError) as error:
             self._made += 1
-            return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None
+            return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None, False
         self._replaying = place["key"] in turn.journal.calls and place["key"] not in turn.invocation.stored_intents
         view = host.view() if step.goal else View([], [])
         outcome = await CallRunner(host.agent, turn, host.gate, step, host.clock, host.generation, view, []).run(place)
@@ -175,13 +179,13 @@ class Interpreter:
             self._texts.append((value, outcome.value))
         if not outcome.error and self._may_be_a_refusal(host, step, outcome):
             self._unread.append(self.compiled.sites[number].tested_by)
-        return outcome.error, value
+        return outcome.error, *for_sandbox(value)
 
     def _step(self, host: Host, number: int, args: list[Any], named: dict[str, Any]) -> tuple[Step, bool]:
         """The call as a plan file would say it, and whether its result stays text."""
         site = self.compiled.sites[number]
         tool = host.agent.tools[site.tool] if site.tool else None
-        given, options = bind(tool, *to_json([args, named], host.turn.limits.max_result_bytes))
+        given, options = bind(tool, *stored([args, named], host.turn.limits.max_result_bytes))
         raw, fallback = options.pop("raw", False), options.pop("fallback", None)
         if faults := list(contract_faults(options)):
             raise ValueError("; ".join(faults))
@@ -191,7 +195,7 @@ class Interpreter:
         if tool is None:
             return Step(id="call", goal=given["text"], tools=site.goal_tools, **options), raw
         sent = {name: self._as_given(value, schema_at(tool.parameters, (name,))) for name, value in given.items()}
-        return Step(id="call", tool=tool.name, args=sent, **options), raw
+        return Step(id="call", tool=tool.name, args=fitted_to(sent, tool.parameters), **options), raw
 
     def _as_given(self, value: Any, takes: Any) -> Any:
         """A result that is passed on whole stays the text that it was, if the parameter takes text."""
@@ -215,3 +219,9 @@ class Interpreter:
             return replace(ended, text=ended.text.removeprefix(_TOOL_ERROR))
         line = self.compiled.source_line(list(ended.traceback))
         return replace(ended, text=redacted(f"line {line}: {ended.text}" if line else ended.text))
+
+
+def _printout(result: Any) -> str:
+    with suppress(ValueError):  # An integer may be too long to print.
+        return str(for_sandbox(decoded(result))[0])
+    return ""

@@ -4,6 +4,7 @@ import ast
 from dataclasses import dataclass
 from typing import Any
 
+from planroute.executor.crossing import for_sandbox
 from planroute.executor.gate import Gate, record_mismatches
 from planroute.executor.goal import View
 from planroute.executor.interpreter import Host, Interpreter
@@ -17,7 +18,7 @@ from planroute.state.errors import Faults
 from planroute.state.plan import Program
 from planroute.state.scope import Scope
 from planroute.state.values import decoded, excerpt
-from planroute.state.variables import value_of, variable_of
+from planroute.state.variables import stored_in, variable_of
 from planroute.tools.schemas import Mismatch
 
 
@@ -103,10 +104,10 @@ class ProgramRunner:
     def _changed_variables(self, ended: Ended) -> dict[str, ev.Variable]:
         before, calls = self._interpreter.variables, self.turn.journal.calls
         keys = (each.call for outcomes in self._interpreter.outcomes.values() for each in outcomes if each.call)
-        results = {key: decoded(result.get("value")) for key in keys if (result := calls[key].result)}
+        results = {key: for_sandbox(decoded(got.get("value")))[0] for key in keys if (got := calls[key].result)}
         changed = dict.fromkeys(ended.unkept, ev.Variable())
         for name, value in ended.variables.items():
-            if name in before and value_of(before[name]) == value and type(value) in (dict, list):
+            if name in before and type(value) in (dict, list) and for_sandbox(stored_in(before[name]))[0] == value:
                 continue
             # A result is stored once.
             same = (key for key, result in results.items() if type(value) in (dict, list, str) and result == value)

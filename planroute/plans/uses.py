@@ -24,7 +24,7 @@ class Use:
 
 def uses(step: Step, tools: Toolbox) -> Iterator[Use]:
     def parameters(tool: str | None) -> Schema:
-        return tools[tool].parameters if tool in tools else {}
+        return tools[tool].accepts if tool in tools else {}
 
     always, when = step.when is None, step.when
     parts: list[tuple[str, Any, Schema | None, bool]] = [

@@ -5,6 +5,7 @@ from typing import Any
 from planroute.state.journal import Journal
 from planroute.state.plan import Statement
 from planroute.state.scope import CallRecord
+from planroute.state.tags import plain
 
 
 def listed_changes(journal: Journal) -> list[dict[str, Any]]:
@@ -16,7 +17,7 @@ def _change(record: CallRecord) -> dict[str, Any]:
     call, result = record.call, record.result
     outcome = "unknown" if record.unsure else "ok" if record.outcome == "ok" else "error"
     args = (result and result.get("sent")) or call["args"]
-    change = {"step": call["step"], "tool": call["tool"], "args": args, "outcome": outcome}
+    change = {"step": call["step"], "tool": call["tool"], "args": plain(args), "outcome": outcome}
     return {**change, "error": result["error"]} if result and "error" in result else change
 
 

@@ -1,7 +1,7 @@
 """What the graphs take, hold and give back."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, NotRequired
+from typing import Annotated, Any, NotRequired, Self
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import DeltaChannel, EphemeralValue, LastValue
@@ -84,6 +84,16 @@ class TypedValue(LastValue[Any]):
     UpdateType = ValueType
 
 
+class Text(LastValue[Any]):
+    """PostgreSQL keeps a channel's text as JSONB, which refuses NUL. Such a text is stored in a list, as a blob."""
+
+    def checkpoint(self) -> Any:
+        return [self.value] if isinstance(self.value, str) and "\0" in self.value else self.value
+
+    def from_checkpoint(self, checkpoint: Any) -> Self:
+        return super().from_checkpoint(checkpoint[0] if isinstance(checkpoint, list) else checkpoint)
+
+
 class Conversation(TypedDict):
     messages: Annotated[list[AnyMessage], DeltaChannel(_messages_delta_reducer, snapshot_frequency=_SNAPSHOT_EVERY)]
 
@@ -98,9 +108,9 @@ class AgentInput(Conversation):
 
 
 class AgentOutput(Conversation):
-    answer: str | None
+    answer: Annotated[str | None, Text]
     status: Status
-    error: str | None
+    error: Annotated[str | None, Text]
     outputs: Annotated[Json, DeltaChannel(_latest)]
     """An ordinary channel would store them twice, as a write and in the checkpoint, and again with the next input."""
     changes: list[Json]

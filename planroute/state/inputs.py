@@ -7,7 +7,8 @@ from langchain_core.messages import HumanMessage, convert_to_messages
 
 from planroute.state.errors import SetupError
 from planroute.state.plan import MAX_PLAN_BYTES, MODES, Plan, known_zone
-from planroute.state.values import excerpt, to_json
+from planroute.state.storing import stored
+from planroute.state.values import excerpt
 
 MAX_TASK_CHARS = 1_000_000
 
@@ -34,7 +35,7 @@ def checked_input(given: Any) -> Any:
     checked: dict[str, Any] = {"plan": plan.stored() if isinstance(plan, Plan) else plan, "inputs": given.get("inputs")}
     for name, value in checked.items():
         try:
-            checked[name] = to_json(value, MAX_PLAN_BYTES)
+            checked[name] = stored(value, MAX_PLAN_BYTES, has_tags=True)
         except ValueError as error:
             raise SetupError(f"Cannot take the {name}: {excerpt(str(error))}.") from None
     with suppress(ValueError, TypeError, KeyError):

@@ -9,8 +9,9 @@ from planroute.state import events as ev
 from planroute.state.errors import SetupError
 from planroute.state.plan import Baseline, Mode, Plan, Split, Statement, stored_plan
 from planroute.state.scope import CallRecord, Scope, StepRecord, changes_among
+from planroute.state.tags import plain
 from planroute.state.values import decoded
-from planroute.state.variables import json_of
+from planroute.state.variables import holding, json_of
 
 
 @dataclass
@@ -267,7 +268,7 @@ class Journal:
         record.end, record.value, record.shown = event, source.get("value"), source.get("shown")
         scope.close(record)
         if event["status"] == "done" and event["step"].isidentifier() and record.shown is None:
-            self._variables_of(event)[event["step"]] = ev.Variable(value=decoded(record.value))
+            self._variables_of(event)[event["step"]] = holding(decoded(record.value))
 
     def _stop(self, event: ev.StopEvent) -> None:
         self.scopes[event["plan"].rpartition("#")[0]].stop = event
@@ -280,14 +281,14 @@ class Journal:
         if "call" not in variable:
             return variable
         result = self.calls[variable["call"]].result
-        return ev.Variable(value=decoded(result.get("value") if result else None))
+        return holding(decoded(result.get("value") if result else None))
 
 
 def _results(records: Iterable[StepRecord]) -> dict[str, Any]:
     """A statement has a result only if it is a call and nothing else."""
     done = (record for record in records if record.end and record.status == "done")
     return {
-        record.place["step"]: record.value
+        record.place["step"]: plain(record.value)
         for record in done
         if not isinstance(record.step, Statement) or "call" in (record.end or ())
     }

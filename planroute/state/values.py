@@ -7,11 +7,13 @@ from typing import Any
 
 import pydantic_core
 
+from planroute.state.storing import stored
+from planroute.state.tags import LISTS, MARK, kind_of, plain, restored
+
 Schema = dict[str, Any]
 Path = tuple[str, ...]
 """The keys and indices that lead into a value."""
 
-MAX_NESTING = 64
 # How JSON is spaced under a grammar. With free whitespace, a small model can pad a value until its tokens run out.
 LAYOUT = {"whitespace_flexible": False, "item_separator": ", ", "key_separator": ": ", "lenient": True}
 
@@ -28,14 +30,8 @@ def object_schema(title: str = "", /, optional: Collection[str] = (), **properti
 
 
 def to_json(value: object, max_bytes: int | None = None) -> Any:
-    """Copy a value as JSON that any checkpointer can store. Raises ValueError if there is none."""
-    raw = pydantic_core.to_json(value, fallback=_as_data, inf_nan_mode="strings")
-    if max_bytes is not None and len(raw) > max_bytes:
-        raise ValueError(f"it has {len(raw):,} bytes, and the limit is {max_bytes:,}")
-    copy = _STORABLE.decode(raw.decode())
-    if raw.count(b"[") + raw.count(b"{") > MAX_NESTING and _too_deep(copy):
-        raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
-    return copy
+    """A plain copy for a reader, which any checkpointer can store. Raises ValueError if it is too large or deep."""
+    return plain(stored(value, max_bytes))
 
 
 def is_index(part: str) -> bool:
@@ -49,10 +45,21 @@ def decoded(value: Any) -> Any:
     return value
 
 
+def container(value: Any) -> Any:
+    """What a path or a loop goes into: also JSON in a string, and the members of a set."""
+    value = decoded(value)
+    kind = kind_of(value)
+    return value["of"] if kind in LISTS else dict(value["of"]) if kind == "dict" and _has_text_keys(value) else value
+
+
+def _has_text_keys(tagged: dict[str, Any]) -> bool:
+    return all(isinstance(pair, list) and len(pair) == 2 and isinstance(pair[0], str) for pair in tagged["of"])
+
+
 def parsed(text: str) -> Any:
     """The JSON value that a text spells, or else the text."""
     try:
-        return to_json(pydantic_core.from_json(text, allow_inf_nan=False))
+        return stored(pydantic_core.from_json(text, allow_inf_nan=text.lstrip()[:1] in ("{", "[")))
     except ValueError:
         return text
 
@@ -62,7 +69,15 @@ _parsed_once = lru_cache(maxsize=4)(parsed)
 
 
 def as_text(value: Any) -> str:
-    return value if isinstance(value, str) else _READABLE.encode(value)
+    if kind_of(value) == "str":
+        return str(restored(value)).encode(errors="backslashreplace").decode()
+    value = plain(value) if kind_of(value) else value
+    return value if isinstance(value, str) else as_json(value)
+
+
+def as_json(value: Any) -> str:
+    text = _READABLE.encode(value)
+    return _READABLE.encode(plain(value)) if MARK in text else text
 
 
 def canonical(value: Any) -> str:
@@ -86,18 +101,8 @@ def shape_of(value: Any, depth: int = 3) -> str:
 
 def call_text(tool: str, args: dict[str, Any], limit: int = 200) -> str:
     """A call as people read it: `refund(order_id=7)`."""
-    shown = (f"{name}={excerpt(_READABLE.encode(arg), limit)}" for name, arg in args.items())
+    shown = (f"{name}={excerpt(as_json(arg), limit)}" for name, arg in args.items())
     return f"{tool}({', '.join(shown)})"
-
-
-def _as_data(value: Any) -> Any:
-    # numpy's arrays and numbers, without importing it.
-    return value.tolist() if hasattr(value, "tolist") else str(value)
-
-
-def _storable_int(digits: str) -> int | str:
-    # Checkpoints are msgpack, whose integers end at 64 bits.
-    return int(digits) if len(digits) <= 20 and -(2**63) <= int(digits) < 2**64 else digits
 
 
 def _plain_number(digits: str) -> int | float:
@@ -106,21 +111,6 @@ def _plain_number(digits: str) -> int | float:
 
 
 # `json.loads` and `json.dumps` build one of these at every call that has an option.
-_STORABLE = json.JSONDecoder(parse_int=_storable_int)
 _PLAIN_NUMBERS = json.JSONDecoder(parse_float=_plain_number)
 _READABLE = json.JSONEncoder(ensure_ascii=False)
 _SORTED = json.JSONEncoder(sort_keys=True)
-
-
-def _too_deep(value: Any) -> bool:
-    level: list[Any] = [[value]]
-    for _ in range(MAX_NESTING):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if isinstance(parent, dict) else parent)
-            if isinstance(child, dict | list)
-        ]
-        if not level:
-            return False
-    return True

@@ -15,7 +15,8 @@ from planroute.plans.program.reach import ENDINGS, GOAL, Reach
 from planroute.plans.program.simplify import FALLBACK
 from planroute.plans.program.trees import PREFIX, called_name, names_bound_by
 from planroute.state.plan import Step
-from planroute.state.values import Schema, excerpt, to_json
+from planroute.state.storing import stored
+from planroute.state.values import Schema, excerpt
 from planroute.tools.schemas import can_fit, mismatches, schema_at, schema_fault, type_text, types_of
 from planroute.tools.tool import Tool
 
@@ -142,14 +143,14 @@ class Checker:
 
     def _argument_faults(self, tool: Tool, args: dict[str, ast.expr], *, complete: bool) -> Iterator[str]:
         values = {name: _literal(value) for name, value in args.items()}
-        rules = tool.parameters if complete else {**tool.parameters, "required": []}
+        rules = tool.accepts if complete else {**tool.accepts, "required": []}
         if complete and _COMPUTED not in values.values():
             found = tool.misfits(values)
         else:
             found = mismatches(values, rules, lambda value: value == _COMPUTED)
         yield from (f"{tool.name} argument {each}".replace('"\\u0000computed"', "a value") for each in found)
         for name, value in args.items():
-            gives, takes = self._schema(value), schema_at(tool.parameters, (name,))
+            gives, takes = self._schema(value), schema_at(tool.accepts, (name,))
             if takes and not can_fit(gives, takes):
                 yield f"{excerpt(ast.unparse(value), 64)} is {type_text(gives)}, but {name} takes {type_text(takes)}"
 
@@ -183,7 +184,7 @@ def _edits_a_record(node: ast.AST) -> bool:
 
 def _literal(node: ast.expr) -> Any:
     try:
-        return to_json(ast.literal_eval(node))
+        return stored(ast.literal_eval(node))
     except (ValueError, TypeError):
         return _COMPUTED
 

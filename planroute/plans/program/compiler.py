@@ -182,5 +182,5 @@ def _module(body: list[ast.stmt], variables: list[str], reads: list[str]) -> ast
     ]
     end = ast.Expr(runtime("end", ast.Constant("end")))
     main = function(f"{PREFIX}main", signature, [*head, *body, end], is_async=True)
-    run = ast.Call(load(f"{PREFIX}main"), [], [ast.keyword(None, load(VARIABLES))])
+    run = ast.Call(load(f"{PREFIX}main"), [], [ast.keyword(None, runtime("variables_from", load(VARIABLES)))])
     return ast.Module([main, ast.Expr(ast.Await(run))], [])

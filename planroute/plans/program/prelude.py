@@ -33,11 +33,38 @@ async def begin_changing_step(step: int) -> None:
 async def call(site: int, path: str, args: list[Any], named: dict[str, Any]) -> Any:
     if state["ending"]:
         end(*state["ending"])
-    error, value = await host("call", state["step"], site, path, data(args), data(named))
+    error, value, has_seals = await host("call", state["step"], site, path, data(args), data(named))
+    value = with_seals(value) if has_seals else value
     if error is not None:
         state["failures"][error] = value
         raise ToolError(error)
     return value
+
+
+class Sealed:
+    """Stands for a value that the sandbox cannot hold. It can be passed on, and has no printout."""
+
+    def __init__(self, seal: tuple[Any, ...]) -> None:
+        self.seal = seal
+
+    def __repr__(self) -> str:
+        what = self.seal[2] if self.seal[1] == "unkept" else "text with a lone surrogate"
+        raise TypeError(f"a program cannot read this value ({what})")
+
+    def __eq__(self, other: object) -> bool:
+        return bool(repr(self))
+
+
+def with_seals(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: with_seals(child) for key, child in value.items()}
+    if isinstance(value, tuple):
+        return Sealed(value) if value and value[0] is ... else tuple([with_seals(child) for child in value])
+    return [with_seals(child) for child in value] if isinstance(value, list) else value
+
+
+def variables_from(given: tuple[dict[str, Any], bool]) -> Any:
+    return with_seals(given[0]) if given[1] else given[0]
 
 
 def value_of(error: Any) -> Any:
@@ -84,7 +111,9 @@ def data(value: Any) -> Any:
         return tuple([data(child) for child in value])
     if kind in ("list", "deque", "range", "dict_keys", "dict_values", "dict_items"):
         return [data(child) for child in value]
-    if kind in ("set", "frozenset", "datetime", "date", "time", "timedelta", "Decimal"):
+    if isinstance(value, Sealed):
+        return value.seal
+    if kind in ("set", "frozenset", "bytes", "datetime", "date", "time", "timedelta", "Decimal"):
         return value
     raise TypeError(f"a {kind} is not data; make a list, a dict or a text of it")
 
