@@ -95,15 +95,7 @@ def test_a_model_sees_a_tools_content_and_never_its_artifact(world, mode):
     assert not any('"ann"' in request.text for request in model.requests)
 
 
-def test_values_that_a_checkpoint_cannot_hold_are_stored_as_text(world):
-    def odd():
-        return {"big": 2**70, "nan": float("nan"), "money": Decimal("1.10"), "pair": (1, 2), "kind": int}
-
-    out = world.run(step("a", "odd"), extra=[odd], checkpointer=InMemorySaver())
-    assert out["outputs"]["a"] == {"big": str(2**70), "nan": "NaN", "money": "1.10", "pair": [1, 2], "kind": str(int)}
-
-
-@pytest.mark.parametrize("result", ["x" * 2000, b"\xff", json.loads("[" * 80 + "]" * 80)], ids=["big", "bytes", "deep"])
+@pytest.mark.parametrize("result", ["x" * 2000, json.loads("[" * 80 + "]" * 80)], ids=["big", "deep"])
 def test_a_write_whose_result_cannot_be_used_is_still_recorded_as_made(world, result):
     def make():
         return result

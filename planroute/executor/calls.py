@@ -11,6 +11,7 @@ from planroute.executor.breaker import COOL_DOWN_S, FAILURES_IN_A_ROW
 from planroute.executor.gate import Gate, Outcome, Request, record_mismatches
 from planroute.executor.goal import GoalLoop, View
 from planroute.executor.spec import AgentSpec
+from planroute.models.results import for_worker
 from planroute.plans import contract
 from planroute.plans.references import Lookup, Unresolved, formatted, resolve
 from planroute.plans.uses import Use
@@ -56,7 +57,7 @@ class CallRunner:
         expect, request = self._expect(lookup), self._request(place, step.tool or "", step.timeout_s, retry)
         if step.tool:
             return await self._call(request, step.args, lookup, expect)
-        goal = formatted(str(step.goal), lookup) if lookup else str(step.goal)
+        goal = formatted(str(step.goal), lookup, for_worker) if lookup else str(step.goal)
         shape = expect or ({} if step.for_each else contract.wanted_shape(self.later_uses))
         outcome = await self.loop(self.agent, self.turn, self.gate, request, goal, shape, self.view).run()
         return self._checked(request, outcome, expect or {})

@@ -13,7 +13,7 @@ from planroute.executor.spec import AgentSpec
 from planroute.models import servers
 from planroute.models.asking import Question
 from planroute.models.history import history
-from planroute.models.results import PREVIEW_CHARS, Line, fitted
+from planroute.models.results import PREVIEW_CHARS, Line, fitted, for_worker
 from planroute.models.thread import size_of
 from planroute.plans.contract import broken_expectations
 from planroute.plans.grammar.schemas import worker_tools
@@ -200,7 +200,8 @@ class GoalLoop:
             self._effects.add(tool.effect)
         if outcome.error:
             return tool_error(call, f"it went through, but {outcome.error}" if outcome.changed else outcome.error)
-        shown = self._whole_if_it_fits(as_text(outcome.value if outcome.shown is None else outcome.shown), place["key"])
+        text = for_worker(outcome.value if outcome.shown is None else outcome.shown)
+        shown = self._whole_if_it_fits(text, place["key"])
         return ToolMessage(shown, tool_call_id=call["id"] or "", name=call["name"])
 
     def _end(self, said: dict[str, Any]) -> Outcome | str:

@@ -25,6 +25,7 @@ from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.state.events import Place, Variable, within
 from planroute.state.plan import Fallback, Step
 from planroute.state.storing import stored
+from planroute.state.tags import kind_of
 from planroute.state.values import canonical, decoded, excerpt
 from planroute.state.variables import stored_in
 from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
@@ -210,7 +211,7 @@ class Interpreter:
             return False
         is_choice = all(branch.keys() & {"enum", "const"} for branch in branches(tool.result))
         said = decoded(outcome.value if outcome.shown is None else outcome.shown)
-        return (isinstance(said, str) and bool(said) and not is_choice) or said is False
+        return (isinstance(said, str) and bool(said) and not is_choice) or said is False or kind_of(said) == "blocks"
 
     def _explained(self, ended: Ended) -> Ended:
         if ended.how != "error":

@@ -16,7 +16,8 @@ from planroute.runtime.turn import Turn
 from planroute.state import events as ev
 from planroute.state.plan import Condition
 from planroute.state.scope import Scope, StepRecord
-from planroute.state.values import as_text, decoded, excerpt, parsed
+from planroute.state.tags import restored, tag
+from planroute.state.values import as_text, container, excerpt, parsed
 from planroute.tools.schemas import mismatches, retyped, with_implied_types
 
 
@@ -84,7 +85,8 @@ class StepRunner:
             declared = resolve(when.fits, lookup)
             rule = with_implied_types(declared)
             value = retyped(resolve(when.value, lookup), rule)
-            if "type" not in declared and "type" in rule and mismatches(value, {"type": rule["type"]}):
+            is_nan = value == tag("float", "nan")
+            if "type" not in declared and "type" in rule and (is_nan or mismatches(value, {"type": rule["type"]})):
                 # "N/A" is neither above nor below 100.
                 raise Unresolved(when.value[2:-1], value, " or ".join(rule["type"]))
             if found := mismatches(value, rule):
@@ -92,15 +94,15 @@ class StepRunner:
         elif when is not None:
             value = resolve(when, lookup)
             value = parsed(value) if isinstance(value, str) else value
-            if value and isinstance(value, str):
-                # "no" would count as true.
+            if (real := restored(value)) != real or (real and isinstance(real, str | bytes)):
+                # NaN and "no" would count as true.
                 raise Unresolved(when[2:-1], value, "true or false")
-            if not value:
+            if not real:
                 raise Skipped(f"{when} is {excerpt(value) or 'empty'}")
 
     async def _for_each(self, place: ev.Place, lookup: Lookup) -> Outcome:
         step = self.record.step
-        items = decoded(resolve(step.for_each, lookup))
+        items = container(resolve(step.for_each, lookup))
         if not isinstance(items, list):
             raise Unresolved(str(step.for_each)[2:-1], items, "a list")
         if len(items) > self.agent.limits.max_items:

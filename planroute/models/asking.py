@@ -12,6 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
 from planroute.models import servers
+from planroute.models.images import with_images
 from planroute.runtime.internals import runtime_of
 from planroute.runtime.middleware import wrapped
 from planroute.runtime.threads import in_thread
@@ -163,6 +164,7 @@ class Models:
             schema = question.exact() if question.exact else schema
             settings = {**settings, "callable": question.exact_tools()} if question.exact_tools else settings
             settings = {**settings, "lark": question.lark()} if question.lark else settings
+        messages = with_images(messages, turn.journal, model)
         if question.in_transcript:
             messages = servers.with_cache_marks(model, messages, settings)
         seeded = self._seeded(model, len(turn.journal.attempts), question.candidate)

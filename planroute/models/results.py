@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from planroute.models.images import may_hold_media, with_marks
 from planroute.runtime.turn import Turn
 from planroute.state.events import CutEvent
 from planroute.state.scope import CallRecord
-from planroute.state.values import call_text, decoded
+from planroute.state.tags import LISTS, MARK, kind_of, plain, restored
+from planroute.state.values import as_text, call_text, decoded
 
 TAG = "plan_results"
 
@@ -36,7 +38,32 @@ class Line:
 
 
 def as_data(value: Any) -> str:
-    return json.dumps(decoded(value), ensure_ascii=False)
+    text = json.dumps(value := decoded(value), ensure_ascii=False)
+    if may_hold_media(text):
+        text = json.dumps(value := with_marks(value), ensure_ascii=False)
+    return _as_python(value) if MARK in text else text
+
+
+def for_worker(value: Any) -> str:
+    """Text as it is, and anything else as JSON."""
+    text = as_text(value)
+    return as_text(with_marks(decoded(value))) if may_hold_media(text) else text
+
+
+def _as_python(value: Any) -> str:
+    """As JSON, but a Decimal, a set or bytes as what a program gets."""
+    kind = kind_of(value)
+    if kind in ("Decimal", "bytes"):
+        return repr(restored(value))
+    if kind in ("int", "float", "set", "frozenset"):
+        return as_text(value) if kind in ("int", "float") else f"set({_as_python(value['of'])})"
+    if kind:
+        value = value["of"] if kind in LISTS else as_text(value) if kind == "str" else plain(value)
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_python, value))}]"
+    if isinstance(value, dict) and not kind:
+        return f"{{{', '.join(f'{_as_python(key)}: {_as_python(child)}' for key, child in value.items())}}}"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _one_line(text: str) -> str:

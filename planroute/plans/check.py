@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
-from planroute.plans.references import ESCAPE, Reference, Unresolved, dig, references, whole
+from planroute.plans.references import ESCAPE, NOTHING, Reference, Unresolved, dig, mistyped, references, whole
 from planroute.plans.signatures import changes
 from planroute.plans.uses import Use, is_item, uses
 from planroute.state.errors import Faults
@@ -68,6 +68,7 @@ def checked_plan(
             faults.extend(f"{label}: {fault}" for fault in checker.step_faults(steps[-1]))
     for reference, _, _ in references(raw.get("answer")):
         faults.extend(f"answer: {fault}" for fault in checker.use_faults(Use(reference, "", None, False)))
+    faults.extend(f"answer: {fault}" for fault in checker.typing_faults(raw.get("answer")))
     try:
         plan = kind.model_validate({**raw, "steps": steps})
     except ValidationError as error:
@@ -130,6 +131,8 @@ class _Checker:
         yield from self._call_faults(step.tool, step.args)
         if step.fallback:
             yield from self._call_faults(step.fallback.tool, step.fallback.args)
+        texts = [step.args, step.fallback and step.fallback.args, step.goal]
+        yield from self.typing_faults(texts, *(["item"] if step.for_each else []))
         rules = {
             "expect": step.expect,
             "when.fits": step.when.fits if isinstance(step.when, Condition) else None,
@@ -149,6 +152,11 @@ class _Checker:
                 yield f"it needs {need!r}, which is not an earlier subgoal"
         self.ids.add(step.id)
         self.schemas[step.id] = {} if broken else self._result_schema(step)
+
+    def typing_faults(self, value: Any, *more_roots: str) -> Iterator[str]:
+        for text in mistyped(value, {*self.schemas, *self.values, *more_roots}):
+            literal = f"write {ESCAPE} for ${{" if text.startswith("${") else f"put {NOTHING} before the name"
+            yield f"{excerpt(text, 64)} is no reference; write ${{step.field}}, or if it is meant as text, {literal}"
 
     def _shape_faults(self, step: Step) -> Iterator[str]:
         if (step.tool is None) == (step.goal is None):
@@ -172,10 +180,10 @@ class _Checker:
         if name in self.tools:
             tool = self.tools[name]
             held = [*references(args)]
-            for found in mismatches(args, tool.parameters, _holds_reference) if held else tool.misfits(args):
+            for found in mismatches(args, tool.accepts, _holds_reference) if held else tool.misfits(args):
                 yield f"{name} argument {found}"
             for reference, at, alone in held:
-                if not alone and not can_fit({"type": "string"}, schema_at(tool.parameters, at)):
+                if not alone and not can_fit({"type": "string"}, schema_at(tool.accepts, at)):
                     yield f"{name} argument {'.'.join(at)} takes no text, so {reference} must stand alone"
 
     def use_faults(self, use: Use) -> Iterator[str]:

@@ -4,12 +4,14 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
-from planroute.plans.references import Lookup, Unresolved, dig, resolve, whole
+from planroute.plans.references import Lookup, Unresolved, dig, field_path, resolve, whole
 from planroute.plans.uses import Use
-from planroute.state.values import Path, Schema, decoded, is_index
+from planroute.state.tags import kind_of, unkept_in, unkept_text
+from planroute.state.values import Path, Schema, container, is_index
 from planroute.tools.schemas import (
     Mismatch,
     can_fit,
+    fitted_to,
     mismatch,
     mismatches,
     retyped,
@@ -24,7 +26,7 @@ def with_defaults(value: Any, defaults: dict[str, Any], expect: Schema) -> tuple
     """The value with each missing or ill-typed field replaced by its default, and what was found there."""
     replaced = []
     for field, default in defaults.items():
-        path = tuple(field.split(".")) if field else ()
+        path = field_path(field)
         try:
             found = dig(value, path)
         except Unresolved:
@@ -53,7 +55,7 @@ def _fits_like(found: Any, default: Any, schema: Schema | None) -> bool:
 def _put(value: Any, path: Path, new: Any) -> Any:
     if not path:
         return new
-    value, part = decoded(value), path[0]
+    value, part = container(value), path[0]
     if isinstance(value, list) and is_index(part) and -len(value) <= int(part) < len(value):
         changed = list(value)
         changed[int(part)] = _put(value[int(part)], path[1:], new)
@@ -79,6 +81,11 @@ def missing_for(value: Any, later: Iterable[Use]) -> list[Mismatch]:
         except Unresolved as error:
             found.append(_unmet(use, error.actual))
             continue
+        if lost := next(unkept_in(part), None) if use.where != "for_each" else None:
+            found.append(
+                Mismatch(".".join((*use.reference.path, *lost[0])), f"data for {use.reference}", unkept_text(lost[1]))
+            )
+            continue
         if part is None:
             fits = "null" in (types_of(use.wants) or ())
         else:
@@ -95,6 +102,8 @@ def _unmet(use: Use, actual: Any) -> Mismatch:
 
 def arguments(declared: Any, schema: Schema | None, lookup: Lookup) -> Any:
     """A step's arguments with their references resolved."""
+    if kind_of(declared):
+        return fitted_to(declared, schema)
     if isinstance(declared, dict):
         return {key: arguments(child, schema_at(schema, (key,)), lookup) for key, child in declared.items()}
     if isinstance(declared, list):

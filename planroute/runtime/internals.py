@@ -4,11 +4,12 @@ import asyncio
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, InjectedToolCallId
+from langchain_core.tools.base import _is_injected_arg_type
 from langgraph._internal import _constants as keys
 from langgraph._internal._config import DEFAULT_RECURSION_LIMIT, ensure_config
 from langgraph._internal._runnable import RunnableCallable
@@ -144,6 +145,15 @@ def tool_config(config: RunnableConfig, call_id: str, answers: Sequence[Any]) ->
 def injector(tool: BaseTool) -> Callable[[ToolCall, ToolRuntime[Any, Any]], ToolCall]:
     """A function that adds a tool's injected arguments to a call, as `ToolNode` does."""
     return ToolNode([tool])._inject_tool_args
+
+
+def is_injected(hint: Any) -> bool:
+    return _is_injected_arg_type(hint)
+
+
+def call_id_parameters(function: Callable[..., Any] | None) -> list[str]:
+    hints = get_type_hints(function, include_extras=True) if function else {}
+    return [name for name, hint in hints.items() if _is_injected_arg_type(hint, InjectedToolCallId)]
 
 
 def _parents(turn: Turn) -> dict[str, RunnableConfig]:

@@ -3,7 +3,6 @@
 import dataclasses
 import re
 from collections.abc import Iterable
-from datetime import datetime
 from decimal import Decimal
 from functools import lru_cache
 from types import SimpleNamespace
@@ -84,7 +83,7 @@ def _from_numpy(value: Any) -> Any:
 def _from_pandas(value: Any) -> Any:
     if type(value).__name__ in ("NaTType", "NAType"):
         return None
-    if isinstance(value, datetime) and getattr(value, "nanosecond", 0):
+    if type(value).__name__ == "Timestamp" and value.nanosecond:
         return value.isoformat()
     if not hasattr(value, "iloc"):
         return UNKNOWN

@@ -128,3 +128,7 @@ def unkept_in(value: Any, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[st
     elif has_tags(value):
         for key, child in value.items() if isinstance(value, dict) else enumerate(value):
             yield from unkept_in(child, (*path, str(key)))
+
+
+def unkept_text(what: str) -> str:
+    return f"a {what}, which is not data and was not kept"

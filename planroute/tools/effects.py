@@ -1,7 +1,7 @@
 """What a tool does to the world. An unmarked tool is a write."""
 
 from collections.abc import Callable
-from inspect import getdoc
+from inspect import getdoc, isfunction, signature
 from typing import Annotated, Any
 
 from langchain_core.tools import BaseTool, InjectedToolCallId, tool
@@ -41,6 +41,8 @@ def as_tool(source: ToolLike) -> BaseTool:
         return source
     if not callable(source) or not hasattr(source, "__name__"):
         raise SetupError(f"{source!r} is not a tool. Pass LangChain tools or named functions.")
+    if isfunction(source) and "model_config" in signature(source).parameters:
+        raise SetupError(f"Pydantic keeps the name model_config for itself. Rename it in {source.__name__}.")
     return tool(description=getdoc(source) or source.__name__.replace("_", " "))(source)
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from planroute.state.tags import kind_of
+
 TYPE_NAMES = {
     type(None): "null",
     bool: "boolean",
@@ -21,6 +23,8 @@ def surely_fits(value: Any, schema: Any, excused: Callable[[Any], bool] | None =
     if not isinstance(schema, dict) or not schema.keys() <= _PLAIN:
         return schema is True
     kind = TYPE_NAMES.get(type(value))
+    if kind == "object" and kind_of(value):
+        return not schema
     if kind == "string" and excused and excused(value):
         return True
     if kind is None or schema.get("type", kind) not in (kind, "number" if kind == "integer" else kind):

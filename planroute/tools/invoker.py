@@ -1,24 +1,28 @@
 """Running one LangChain tool, and getting back the value that it really returned."""
 
+import asyncio
 import copy
-import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Collection, Iterator
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 from functools import wraps
-from inspect import signature
+from inspect import isawaitable, signature
 from typing import Any, get_type_hints
 
-from langchain_core.messages import ToolCall, ToolMessage
+from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from langgraph.prebuilt import ToolRuntime
-from langgraph.types import Command
 
-from planroute.runtime.internals import injector
+from planroute.runtime.internals import call_id_parameters, injector
 from planroute.runtime.threads import in_thread
-from planroute.state.values import as_text, to_json
+from planroute.state.foreign import UNKNOWN
+from planroute.state.storing import CannotStore, plain_copy
+from planroute.tools.parameters import function_of, with_packed_arguments
+from planroute.tools.results import carrying, message_parts
 
 # By name, as each HTTP client has its own classes.
 _NO_ANSWER = re.compile(
@@ -29,18 +33,35 @@ _NO_MCP_ANSWER = ("timed out. It may still be running", "The server may be unava
 
 
 @dataclass
-class Returned:
-    """A tool's own return value, on its way through a ToolMessage, which would turn it into text."""
+class _Call:
+    """What a tool's thread needs to finish what the tool left lazy."""
 
-    value: Any
-    text: str
-    copied: bool = False
-    """Whether the value is a copy in JSON already."""
+    loop: asyncio.AbstractEventLoop
+    max_bytes: int
+    waiting: Future[Any] | None = field(default=None, repr=False)
+    is_over: bool = False
+
+    def wait(self, work: Awaitable[Any]) -> Any:
+        """On the run's loop, where an async tool would have run."""
+
+        async def awaited() -> Any:
+            return await work
+
+        if self.is_over:
+            raise TimeoutError("the call has ended")
+        self.waiting = asyncio.run_coroutine_threadsafe(awaited(), self.loop)
+        return self.waiting.result()
+
+
+_CALL: ContextVar[_Call] = ContextVar("call")
 
 
 class Invoker:
-    def __init__(self, tool: BaseTool) -> None:
-        self._inject = injector(tool)
+    def __init__(self, tool: BaseTool, own: Collection[str]) -> None:
+        """`own` are the parameters that a plan gives."""
+        self._inject, self._own = injector(tool), own
+        # LangChain fills these in only if the schema is a pydantic model.
+        self._id_names = call_id_parameters(function_of(tool)) if isinstance(tool.args_schema, dict) else []
         # LangChain shows a model the fields' names, and then validates by their aliases.
         fields = getattr(tool.args_schema, "model_fields", {}).items()
         self._aliases = {
@@ -51,29 +72,42 @@ class Invoker:
             if isinstance(tool, StructuredTool | Tool)
             else type(tool)._arun is not BaseTool._arun
         )
+        tool, is_pair = with_packed_arguments(tool, own), tool.response_format != "content"
         self._tool = tool.model_copy(update={"response_format": "content_and_artifact"})
-        keep = _with_artifact if tool.response_format == "content" else lambda pair: pair
 
         @wraps(tool._run)
         def run(*args: Any, **kwargs: Any) -> Any:
             with _timeouts_unhandled():
-                return keep(tool._run(*args, **kwargs))
+                return _parts(tool._run(*args, **kwargs), is_pair)
 
         @wraps(tool._arun)
         async def arun(*args: Any, **kwargs: Any) -> Any:
             with _timeouts_unhandled():
-                return keep(await tool._arun(*args, **kwargs))
+                return await _parts_on_the_loop(await tool._arun(*args, **kwargs), is_pair)
 
         vars(self._tool).update(_run=_inspected(run), _arun=_inspected(arun))
 
-    async def __call__(self, call: ToolCall, runtime: ToolRuntime[Any, Any]) -> Any:
-        # A tool that alters its arguments must not alter the ledger.
-        args = {self._aliases.get(name, name): arg for name, arg in copy.deepcopy(call["args"]).items()}
+    def by_alias(self, args: dict[str, Any]) -> dict[str, Any]:
+        """A copy, since a tool that alters its arguments must not alter the ledger."""
+        return {self._aliases.get(name, name): arg for name, arg in copy.deepcopy(args).items()}
+
+    async def __call__(self, call: ToolCall, runtime: ToolRuntime[Any, Any], max_bytes: int) -> Any:
+        args = self.by_alias(call["args"])
         call = self._inject({**call, "args": args, "type": "tool_call"}, runtime)
-        if self._has_async:
-            return await self._tool.ainvoke(call, runtime.config)
-        invoke: Callable[..., Any] = self._tool.invoke
-        return await in_thread(invoke, call, runtime.config)
+        if "runtime" in self._own:  # LangGraph injects by this name, whatever the type.
+            call["args"].pop("runtime", None)
+            call["args"] |= {"runtime": args["runtime"]} if "runtime" in args else {}
+        call["args"] |= dict.fromkeys(self._id_names, call["id"])
+        _CALL.set(state := _Call(asyncio.get_running_loop(), max_bytes))
+        try:
+            if self._has_async:
+                return await self._tool.ainvoke(call, runtime.config)
+            invoke: Callable[..., Any] = self._tool.invoke
+            return await in_thread(invoke, call, runtime.config)
+        finally:
+            state.is_over = True
+            if state.waiting:
+                state.waiting.cancel()
 
 
 def may_have_run(error: BaseException | None) -> bool:
@@ -88,25 +122,6 @@ def may_have_run(error: BaseException | None) -> bool:
     return any(map(may_have_run, (*members, error.__cause__ or error.__context__)))
 
 
-def result_of(message: Any, max_bytes: int) -> tuple[Any, str | None]:
-    """The result that a ToolMessage carries, and what models see in its place. Raises ValueError."""
-    if not isinstance(message, ToolMessage):
-        raise ValueError(f"it is a {type(message).__name__}, and a plan has no state for a tool to update")
-    artifact, text = message.artifact, message.text
-    if isinstance(artifact, Returned):
-        # Middleware that has rewritten the text, to redact it say, has the last word.
-        if artifact.text != text:
-            return to_json(text, max_bytes), None
-        # No character takes more than six bytes in JSON.
-        is_ready = artifact.copied and 6 * len(text) + 2 <= max_bytes
-        return artifact.value if is_ready else to_json(artifact.value, max_bytes), None
-    if isinstance(artifact, dict) and artifact.keys() == {"structured_content"}:
-        return to_json(artifact["structured_content"], max_bytes), None
-    if artifact is not None:
-        return to_json(artifact, max_bytes), to_json(text, max_bytes)
-    return to_json(text or message.content, max_bytes), None
-
-
 def _inspected(function: Any) -> Any:
     """At every call, LangChain works out the signature and all annotations, to find the config's parameter."""
     with suppress(NameError, TypeError):
@@ -116,19 +131,24 @@ def _inspected(function: Any) -> Any:
     return function
 
 
-def _with_artifact(value: Any) -> tuple[Any, Any]:
-    match value:
-        case Command(update={"messages": [ToolMessage() as message], **more}) if not more and not value.goto:
-            return message, None
-    if isinstance(value, ToolMessage | Command):
-        return value, None
-    try:
-        plain = to_json(value)
-    except ValueError:
-        # result_of() reports it. Raising here would pass a finished write off as a failed one.
-        return json.dumps(type(value).__name__), Returned(value, json.dumps(type(value).__name__))
-    text = as_text(plain)
-    return text, Returned(plain, text, copied=True)
+def _parts(returned: Any, is_pair: bool) -> Any:
+    call = _CALL.get()
+    # A sync decorator around an async function returns the coroutine.
+    while isawaitable(returned):
+        returned = call.wait(returned)
+    return message_parts(returned, is_pair, call.max_bytes, call.wait)
+
+
+async def _parts_on_the_loop(returned: Any, is_pair: bool) -> Any:
+    while isawaitable(returned):
+        returned = await returned
+    with suppress(CannotStore):
+        if not is_pair and (value := plain_copy(returned, _CALL.get().max_bytes)) is not UNKNOWN:
+            return carrying(value)
+    if isinstance(returned, Iterator) and hasattr(returned, "fetchall"):
+        returned = list(returned)  # SQLite's cursor works only on its own thread.
+    # Reading a generator may block.
+    return await in_thread(_parts, returned, is_pair)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """The servers of an `mcpServers` config, as tools."""
 
 import asyncio
+import json
 import os
 import re
 from collections import Counter
@@ -113,6 +114,11 @@ async def _tools_of(server: Any, sessions: AsyncExitStack) -> list[BaseTool]:
     ]
 
 
+def _refuse_constant(name: str) -> None:
+    """The client would send null in its place."""
+    raise ValueError(f"an MCP call cannot carry {name}")
+
+
 def _adapted(tool: Any, schema: dict[str, Any]) -> BaseTool:
     """The tool with its output schema, callable from any loop."""
     call, home = tool.coroutine, asyncio.get_running_loop()
@@ -121,6 +127,7 @@ def _adapted(tool: Any, schema: dict[str, Any]) -> BaseTool:
         schema = {"$defs": schema.get("$defs", {}), **schema["properties"]["result"]}
 
     async def call_at_home(**arguments: Any) -> tuple[Any, Any]:
+        json.loads(json.dumps(arguments, default=str), parse_constant=_refuse_constant)
         content, artifact = await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(call(**arguments), home))
         if wrapped and artifact:
             artifact = {"structured_content": artifact["structured_content"]["result"]}

@@ -13,6 +13,7 @@ from langchain_core.tools import BaseTool
 from planroute.runtime.secrets import error_text
 from planroute.state.errors import SetupError
 from planroute.tools.environment import Environment
+from planroute.tools.parameters import function_of
 
 
 @contextmanager
@@ -35,16 +36,12 @@ def offered_by(module: ModuleType) -> list[Any]:
             return [*names[name], *environment]
     public = [value for name, value in names.items() if not name.startswith("_")]
     tools = [value for value in public if isinstance(value, BaseTool) and not _is_imported(value, module)]
-    wrapped = list(map(_function_of, tools))
+    wrapped = list(map(function_of, tools))
     functions = [value for value in public if inspect.isfunction(value) and value.__module__ == module.__name__]
     return [*tools, *(function for function in functions if function not in wrapped), *environment]
 
 
-def _function_of(tool: BaseTool) -> Any:
-    return getattr(tool, "func", None) or getattr(tool, "coroutine", None)
-
-
 def _is_imported(tool: BaseTool, module: ModuleType) -> bool:
     """A tool that a file imports for its own use is not thereby offered to a model."""
-    home = inspect.getmodule(_function_of(tool) or module)
+    home = inspect.getmodule(function_of(tool) or module)
     return home is not None and home is not module and any(value is tool for value in vars(home).values())

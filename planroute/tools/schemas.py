@@ -10,8 +10,11 @@ from jsonschema import Draft202012Validator, SchemaError, ValidationError
 from referencing import Registry
 from referencing.exceptions import Unresolvable
 
+from planroute.state.storing import stored
+from planroute.state.tags import has_tags, kind_of, plain
 from planroute.state.values import Path, Schema, excerpt, is_index, parsed
 from planroute.tools.fits import TYPE_NAMES, surely_fits
+from planroute.tools.forms import Unkept, Validator, for_checking, in_form, json_type
 
 _KEYWORDS = {
     "number": {"minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf"},
@@ -36,11 +39,11 @@ class Mismatch:
 
 
 def mismatch(field: str, expected: str, actual: Any) -> Mismatch:
-    return Mismatch(field, expected, excerpt(json.dumps(actual, ensure_ascii=False)))
+    return Mismatch(field, expected, excerpt(json.dumps(plain(stored(actual, has_tags=True)), ensure_ascii=False)))
 
 
 def type_name(value: Any) -> str:
-    return TYPE_NAMES[type(value)]
+    return json_type(kind) if (kind := kind_of(value)) else TYPE_NAMES[type(value)]
 
 
 def branches(schema: Any) -> list[Schema]:
@@ -113,7 +116,7 @@ def closed(schema: Any) -> Any:
     schema = dict(schema)
     if schema.get("properties"):
         schema["properties"] = {name: closed(child) for name, child in schema["properties"].items()}
-        if not schema.keys() & {"allOf", "anyOf", "oneOf", "patternProperties"}:
+        if not schema.keys() & {"allOf", "anyOf", "oneOf", "patternProperties"} and not may_have_other_fields(schema):
             schema.setdefault("additionalProperties", False)
     for keyword in schema.keys() & {"items", "additionalProperties"}:
         schema[keyword] = closed(schema[keyword])
@@ -121,6 +124,12 @@ def closed(schema: Any) -> Any:
         for keyword in schema.keys() & {"anyOf", "oneOf"}:
             schema[keyword] = [closed(option) for option in schema[keyword]]
     return schema
+
+
+def may_have_other_fields(schema: Schema) -> bool:
+    """Whether its rules speak of fields that it does not list."""
+    is_conditional = bool(schema.keys() & {"if", "dependentSchemas", "unevaluatedProperties", "propertyNames"})
+    return is_conditional or any(name not in schema.get("properties", ()) for name in schema.get("required", ()))
 
 
 def with_implied_types(schema: Any) -> Any:
@@ -136,14 +145,27 @@ def with_implied_types(schema: Any) -> Any:
     return typed
 
 
-def retyped(value: Any, schema: Any) -> Any:
-    """Decode the JSON in strings that stand where the schema allows no string."""
-    if not schema:
+def fitted_to(value: Any, schema: Any) -> Any:
+    """The value with each tag in the form that the schema asks for there. Where it asks for none, the tag stays."""
+    if kind_of(value):
+        value = in_form(value, types_of(schema), {each.get("format") for each in branches(schema)})
+    if kind_of(value) or not has_tags(value):
         return value
+    if isinstance(value, dict):
+        return {key: fitted_to(child, schema_at(schema, (key,))) for key, child in value.items()}
+    return [fitted_to(child, schema_at(schema, ("0",))) for child in value]
+
+
+def retyped(value: Any, schema: Any) -> Any:
+    """Decode the JSON in strings that stand where the schema allows no string, and fit what is tagged."""
+    if kind_of(value) and kind_of(value := fitted_to(value, schema)):
+        return value
+    if not schema:
+        return fitted_to(value, schema)
     if isinstance(value, str) and (kinds := types_of(schema)) and "string" not in kinds:
         inner = parsed(value)
         value = inner if not isinstance(inner, str) and can_fit({"type": type_name(inner)}, schema) else value
-    if isinstance(value, dict):
+    if isinstance(value, dict) and not kind_of(value):
         return {
             key: retyped(child, schema_at(schema, (key,))) if _may_hold_json(child) else child
             for key, child in value.items()
@@ -164,7 +186,7 @@ def mismatches(value: Any, schema: Schema, excused: Callable[[Any], bool] | None
     try:
         if surely_fits(value, schema, excused):
             return []
-        for error in Draft202012Validator(schema, registry=_NO_FETCHING).iter_errors(value):
+        for error in Validator(schema, registry=_NO_FETCHING).iter_errors(for_checking(fitted_to(value, schema))):
             found.update(dict.fromkeys(_described(error, excused)))
             if len(found) >= _MOST_MISMATCHES:
                 break
@@ -176,6 +198,8 @@ def mismatches(value: Any, schema: Schema, excused: Callable[[Any], bool] | None
 def _described(error: ValidationError, excused: Callable[[Any], bool] | None) -> Iterator[Mismatch]:
     path = [str(part) for part in error.absolute_path]
     schema, value = error.schema if isinstance(error.schema, dict) else {}, error.instance
+    if isinstance(value, Unkept):  # It fails a step only when it is used.
+        return
     if error.validator == "required" and isinstance(value, dict):
         for name in schema["required"]:
             if name not in value:
@@ -231,6 +255,11 @@ def type_text(schema: Any) -> str:
     if (options := branches(schema)) != [schema]:
         return " | ".join(map(type_text, options))
     kinds = types_of(schema) or set()
+    # What a program gets for such a result.
+    if schema.get("format") == "decimal" and len(schema) == 2:
+        return "Decimal"
+    if schema.get("format") == "set":
+        return f"set[{type_text(schema.get('items'))}]"
     if "const" in schema or "enum" in schema:
         values = [schema["const"]] if "const" in schema else schema["enum"]
         text = " | ".join(json.dumps(value, ensure_ascii=False) for value in values)

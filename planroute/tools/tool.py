@@ -2,6 +2,7 @@
 
 import hashlib
 import typing
+from collections import abc
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
@@ -9,42 +10,61 @@ from typing import Any
 from docstring_parser import Docstring
 from langchain_core.tools import BaseTool
 from langchain_core.tools import Tool as SingleInputTool
-from langchain_core.utils.json_schema import dereference_refs
-from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+from pydantic import BaseModel, PydanticUserError, TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from planroute.runtime.secrets import error_text
 from planroute.state.annotations import portable
 from planroute.state.errors import SetupError
+from planroute.state.tags import kind_of, restored, unkept_in, unkept_text
 from planroute.state.values import Schema, canonical, decoded, object_schema
+from planroute.tools.dialects import modern, with_top_fields
 from planroute.tools.docstrings import read_docstring, scalar_types
 from planroute.tools.effects import ToolLike, as_tool, effect_of
 from planroute.tools.failures import reports_failure
 from planroute.tools.invoker import Invoker
-from planroute.tools.schemas import Mismatch, closed, fields_text, mismatch, mismatches, type_text, types_of
+from planroute.tools.parameters import allows_extras, function_of, with_all_parameters
+from planroute.tools.schemas import (
+    Mismatch,
+    closed,
+    fields_text,
+    may_have_other_fields,
+    mismatch,
+    mismatches,
+    type_name,
+    type_text,
+    types_of,
+)
+from planroute.tools.validators import ALL, coerced_fields, is_model, refusals
 
 # The name under which a worker ends its step.
 END_STEP = "end_step"
 # And the one under which it runs a program.
 RUN_PLAN = "run_plan"
 
+_LAZY = (abc.Iterator, abc.Generator, abc.AsyncIterable, abc.AsyncIterator, abc.AsyncGenerator)
+
 
 class _ResultSchema(GenerateJsonSchema):
     def decimal_schema(self, schema: Any) -> Schema:
-        # A Decimal's JSON is a string, and the check should let it stand for a number.
-        return {**super().decimal_schema(schema), "format": "decimal"}
+        # A Decimal's JSON is a string, and the check should let it stand for a number. It may be NaN, or 1E+3.
+        return {"type": "string", "format": "decimal"}
+
+    def set_schema(self, schema: Any) -> Schema:
+        return {**super().set_schema(schema), "format": "set"}
+
+    frozenset_schema = set_schema
 
 
 class Tool:
     def __init__(self, source: ToolLike) -> None:
-        self.base = as_tool(source)
+        self.base = with_all_parameters(as_tool(source))
         self.name = self.base.name
         self.effect = effect_of(self.base)
         self.repeatable = bool((self.base.metadata or {}).get("repeatableHint"))
 
     @cached_property
     def invoker(self) -> Invoker:
-        return Invoker(self.base)
+        return Invoker(self.base, self.parameters["properties"])
 
     @cached_property
     def parameters(self) -> Schema:
@@ -55,7 +75,23 @@ class Tool:
         declared: Any = self.base.tool_call_schema
         if not isinstance(declared, dict):
             declared = declared.model_json_schema() if issubclass(declared, BaseModel) else declared.schema()
-        return dict(closed({"type": "object", "properties": {}, "additionalProperties": False, **_inlined(declared)}))
+        schema = with_top_fields(modern(declared))
+        # An object that lists no fields at all takes any.
+        is_open = allows_extras(self.base) or (bool(schema.get("type")) and "properties" not in schema)
+        is_open = is_open or may_have_other_fields(schema)
+        return dict(closed({"type": "object", "properties": {}, "additionalProperties": is_open, **schema}))
+
+    @cached_property
+    def _coerced(self) -> set[str]:
+        return coerced_fields(self.base.args_schema)
+
+    @cached_property
+    def accepts(self) -> Schema:
+        """The parameters for a check. What the tool's own validators may coerce is left to them."""
+        if ALL in self._coerced:
+            return {"type": "object"}
+        rules = self.parameters["properties"].items()
+        return {**self.parameters, "properties": {name: {} if name in self._coerced else rule for name, rule in rules}}
 
     @cached_property
     def docstring(self) -> Docstring:
@@ -74,10 +110,10 @@ class Tool:
     def result(self) -> Schema:
         """Empty if the tool does not say."""
         if declared := (self.base.metadata or {}).get("outputSchema"):
-            return _inlined(declared)
+            return modern(declared)
         try:
             adapter = TypeAdapter(portable(_return_annotation(self.base)))
-            return _inlined(adapter.json_schema(mode="serialization", schema_generator=_ResultSchema))
+            return modern(adapter.json_schema(mode="serialization", schema_generator=_ResultSchema))
         except (PydanticUserError, NameError, TypeError, RecursionError):
             return {}
 
@@ -93,36 +129,34 @@ class Tool:
         return f"{self.name}({fields_text(self.parameters)}) -> {type_text(self.result)}  # {effect}. {about}"
 
     def reports_failure(self, value: Any) -> bool:
-        own = (self.base.metadata or {}).get("failsWhen")
-        return bool(own(decoded(value))) if own else reports_failure(value, self.result)
+        if own := (self.base.metadata or {}).get("failsWhen"):
+            return bool(own(restored(decoded(value))))
+        return reports_failure(value["of"][0] if kind_of(value) == "blocks" else value, self.result)
 
     def misfits(self, args: dict[str, Any]) -> list[Mismatch]:
         """Where real arguments depart from the parameters."""
-        found, model = mismatches(args, self.parameters), self.base.tool_call_schema
-        found = found or self._misfits_by_docstring(args)
-        if found or "__arg1" in args or not (isinstance(model, type) and issubclass(model, BaseModel)):
+        lost = [Mismatch(".".join(path), "data", unkept_text(what)) for path, what in unkept_in(args)]
+        found = lost or mismatches(args, self.accepts) or self._misfits_by_docstring(args)
+        model: Any = self.base.tool_call_schema
+        if found or "__arg1" in args or not is_model(model):
             return found
-        try:
+        if not self._coerced:
             # JSON Schema does not check formats such as dates.
-            model.model_validate(args)
-        except ValidationError as error:
-            return [
-                mismatch(
-                    ".".join(map(str, each["loc"])),
-                    each["msg"].removeprefix("Input should be "),
-                    each["input"],
-                )
-                for each in error.errors()
-            ]
-        except Exception as error:
-            return [mismatch("", f"what the tool's own validator takes ({error_text(error)})", args)]
-        return []
+            return refusals(model, restored(args))
+        # The model that LangChain shows has lost the validators. One may alter what it is given.
+        whole: Any = self.base.args_schema
+        injected = whole.model_fields.keys() - model.model_fields.keys()
+        return refusals(whole, self.invoker.by_alias(restored(args)), injected)
 
     def _misfits_by_docstring(self, args: dict[str, Any]) -> list[Mismatch]:
         """A list where an untyped tool takes one value tends to match nothing, and to raise nothing."""
         rules = self.parameters["properties"]
         wide = [
-            name for name, value in args.items() if isinstance(value, list | dict) and not types_of(rules.get(name))
+            name
+            for name, value in args.items()
+            if isinstance(value, list | dict)
+            and type_name(value) in ("array", "object")
+            and not types_of(rules.get(name))
         ]
         types = scalar_types(self.docstring) if wide else {}
         return [mismatch(name, types[name], args[name]) for name in wide if name in types]
@@ -143,17 +177,15 @@ def toolbox(sources: Iterable[ToolLike]) -> Toolbox:
             _ = tool.signature
         except PydanticUserError as error:
             raise SetupError(f"A parameter of {tool.name} has no JSON form: {error.message}") from None
+        if renamed := next((name for name in tool.parameters["properties"] if name.startswith("v__")), None):
+            raise SetupError(f"LangChain turns a parameter of {tool.name} into {renamed}. Rename it.")
         tools[tool.name] = tool
     return tools
 
 
-def _inlined(schema: Schema) -> Schema:
-    schema = dereference_refs(schema)
-    return {key: value for key, value in schema.items() if key not in ("$defs", "definitions", "title")}
-
-
 def _return_annotation(tool: BaseTool) -> Any:
-    function = getattr(tool, "func", None) or getattr(tool, "coroutine", None) or tool._run
-    annotation = typing.get_type_hints(function, include_extras=True).get("return", Any)
+    annotation = typing.get_type_hints(function_of(tool) or tool._run, include_extras=True).get("return", Any)
+    if typing.get_origin(annotation) in _LAZY and (items := typing.get_args(annotation)):
+        annotation = list[items[0]]  # type: ignore[valid-type]
     is_message = isinstance(annotation, type) and annotation.__module__.startswith(("langchain", "langgraph"))
     return Any if tool.response_format == "content_and_artifact" or is_message else annotation

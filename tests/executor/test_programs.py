@@ -2,6 +2,8 @@ import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from decimal import Decimal
+
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
@@ -153,7 +155,7 @@ def test_json_in_text_is_parsed_and_is_the_same_text_when_passed_on_whole(world)
 
 def test_no_printout_reaches_a_tool(world):
     out = run(world, "echo([{1: 2}.keys(), range(2), date(2020, 1, 2), Decimal('1.10')])\necho(map(str, [1]))")
-    assert world.log == [("echo", [[1], [0, 1], "2020-01-02", "1.10"])] and "is not data" in out["error"]
+    assert world.log == [("echo", [[1], [0, 1], "2020-01-02", Decimal("1.10")])] and "is not data" in out["error"]
 
 
 def test_a_goal_can_be_asked_for_a_shape(world):

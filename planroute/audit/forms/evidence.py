@@ -11,7 +11,9 @@ from planroute.state import events as ev
 from planroute.state.journal import Journal
 from planroute.state.plan import Statement
 from planroute.state.scope import Scope, StepRecord
-from planroute.state.values import decoded, excerpt, parsed
+from planroute.state.tags import kind_of
+from planroute.state.values import container, excerpt, parsed
+from planroute.tools.forms import in_form
 
 # What follows a call step's key: the item, the fallback, the retry.
 _TRY = re.compile(r"(?:\[(?P<item>\d{1,9})\])?(?P<fallback>\|fallback)?(?:\+\d+)?")
@@ -117,7 +119,7 @@ class Witness:
 
     @cached_property
     def _items(self) -> list[Any] | None:
-        items = decoded(self._value(self.record.step.for_each, None))
+        items = container(self._value(self.record.step.for_each, None))
         return items if isinstance(items, list) else None
 
     def _value(self, declared: Any, attempt: re.Match[str] | None) -> Any:
@@ -150,6 +152,9 @@ def _same(declared: Any, actual: Any) -> bool:
     """Equal, but for JSON in a string, which the executor opens where a parameter takes no string."""
     if declared == actual:
         return True
+    if kind_of(declared):
+        forms = (in_form(declared, [kind], ()) for kind in ("string", "number"))
+        return any(form != declared and _same(form, actual) for form in forms)
     if isinstance(declared, dict) and isinstance(actual, dict):
         return declared.keys() == actual.keys() and all(_same(declared[key], actual[key]) for key in actual)
     if isinstance(declared, list) and isinstance(actual, list):

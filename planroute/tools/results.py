@@ -1,0 +1,99 @@
+"""A tool's result on its way through a ToolMessage, which would turn it into text."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.messages import ToolMessage
+from langgraph.types import Command
+
+from planroute.state.storing import CannotStore, Wait, stored
+from planroute.state.tags import tag
+from planroute.state.values import as_text, decoded
+
+
+@dataclass
+class Returned:
+    """The artifact that carries a tool's own return value."""
+
+    value: Any
+    """In its stored form."""
+    text: str
+    fault: str | None = None
+    """Why the value cannot be stored."""
+
+
+def message_parts(returned: Any, is_pair: bool, max_bytes: int, wait: Wait) -> Any:
+    """The content and the artifact for what a tool returned. Whatever is lazy in it is run to its end."""
+    if not is_pair:
+        return _carried(returned, max_bytes, wait)
+    match returned:
+        case tuple((content, Iterator() as artifact)):
+            carried = _carried(artifact, max_bytes, wait)[1]
+            return content, carried if carried.fault else carried.value
+        case tuple((content, None)) if not isinstance(content, str) and not _is_blocks(content):
+            return _carried(content, max_bytes, wait)
+    return returned
+
+
+def carrying(value: Any) -> tuple[str, Returned]:
+    """For a value in its stored form."""
+    text = as_text(value)
+    return text, Returned(value, text)
+
+
+def result_of(message: Any, max_bytes: int) -> tuple[Any, str | None]:
+    """The result that a ToolMessage carries, and what models see in its place. Raises ValueError."""
+    if not isinstance(message, ToolMessage):
+        raise ValueError(f"it is a {type(message).__name__}, and a plan has no state for a tool to update")
+    artifact = message.artifact
+    if isinstance(artifact, Returned):
+        if artifact.fault:
+            raise ValueError(artifact.fault)
+        # Middleware that has rewritten the text, to redact it say, has the last word.
+        return artifact.value if artifact.text == message.content else _content(message, max_bytes), None
+    if artifact is None:
+        return _content(message, max_bytes), None
+    if isinstance(artifact, dict) and artifact.keys() == {"structured_content"}:
+        value = stored(artifact["structured_content"], max_bytes)
+        media = [each for each in message.content if isinstance(each, dict) and each.get("type") != "text"]
+        return value, as_text([value, *stored(list(map(_part, media)), max_bytes)]) if media else None
+    return stored(artifact, max_bytes), as_text(_content(message, max_bytes))
+
+
+def _carried(value: Any, max_bytes: int, wait: Wait) -> tuple[Any, Any]:
+    match value:
+        case Command(update={"messages": [ToolMessage() as message], **more}) if not more and not value.goto:
+            return message, None
+    if isinstance(value, ToolMessage | Command):
+        return value, None
+    try:
+        return carrying(stored(value, max_bytes, wait=wait))
+    except CannotStore as error:
+        # `result_of` reports it. Raising here would pass a finished write off as a failed one.
+        text = json.dumps(type(value).__name__)
+        return text, Returned(None, text, str(error))
+
+
+def _is_blocks(content: Any) -> bool:
+    return isinstance(content, list) and all(isinstance(each, dict) and "type" in each for each in content)
+
+
+def _content(message: ToolMessage, max_bytes: int) -> Any:
+    """A lone text is that text. Any other blocks stay apart, as a list."""
+    content = message.content
+    if isinstance(content, str) or not content:
+        return stored(content, max_bytes)
+    parts = stored(list(map(_part, content)), max_bytes)
+    is_text = len(parts) == 1 and isinstance(_part(content[0]), str)
+    return parts[0] if is_text else tag("blocks", list(map(decoded, parts)))
+
+
+def _part(block: str | dict[str, Any]) -> Any:
+    if isinstance(block, str):
+        return block
+    if block.get("type") == "text" and isinstance(block.get("text"), str):
+        return block["text"]
+    # LangChain makes up an id for each block.
+    return {key: value for key, value in block.items() if key != "id" or not str(value).startswith("lc_")}
