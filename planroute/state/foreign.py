@@ -2,27 +2,45 @@
 
 import dataclasses
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
+from pydantic import BaseModel
+from pydantic.dataclasses import is_pydantic_dataclass
 from pydantic.v1 import BaseModel as BaseModelV1
 
 UNKNOWN = object()
 _FOR_JSON_ONLY = re.compile("'when_used': 'json")
 
 
+class Unreadable(Exception):
+    """Its argument says why an object's data cannot be had."""
+
+
 def opened(value: Any) -> Any:
-    """The data in a library's object, one level down, or UNKNOWN."""
+    """The data in a library's object, one level down, or UNKNOWN. Raises Unreadable."""
+    if "polars" in _libraries(type(value)) and hasattr(type(value), "collect"):  # type: ignore[arg-type]
+        value = value.collect()  # A query that fails is the tool's failure.
+    try:
+        return _opened(value)
+    except Unreadable:
+        raise
+    except Exception as error:
+        # The tool itself has gone through, and must not seem to have failed.
+        raise Unreadable("that cannot be read") from error
+
+
+def _opened(value: Any) -> Any:
     kind = type(value)
     for library in _libraries(kind):  # type: ignore[arg-type]
         if library in _OPENERS and (data := _OPENERS[library](value)) is not UNKNOWN:
             return data
-    if serializer := getattr(kind, "__pydantic_serializer__", None):
+    if isinstance(value, BaseModel) or is_pydantic_dataclass(kind):
         mode = "json" if _has_json_serializer(kind) else "python"  # type: ignore[arg-type]
-        return serializer.to_python(value, mode=mode, by_alias=True)
+        return kind.__pydantic_serializer__.to_python(value, mode=mode, by_alias=True)
     if isinstance(value, BaseModelV1):
         return value.dict(by_alias=True)
     if dataclasses.is_dataclass(kind):
@@ -33,7 +51,7 @@ def opened(value: Any) -> Any:
         return vars(value)
     if hasattr(kind, "_mapping") and hasattr(kind, "_fields"):  # SQLAlchemy's row
         return _record(value._fields, value)
-    if hasattr(kind, "keys") and hasattr(kind, "__getitem__") and not hasattr(kind, "__next__"):  # Other rows
+    if isinstance(value, Mapping) or (kind.__name__.endswith(("Row", "Record")) and hasattr(kind, "keys")):
         names = list(value.keys())
         return _record(names, [value[name] for name in names])
     for method in ("to_pylist", "tolist"):
@@ -42,14 +60,10 @@ def opened(value: Any) -> Any:
     return UNKNOWN
 
 
-class Ambiguous(Exception):
-    """Two values have one name, as two columns of a join may."""
-
-
 def _record(names: Iterable[Any], values: Iterable[Any]) -> dict[Any, Any]:
     pairs = list(zip(names, values, strict=True))
     if len(record := dict(pairs)) < len(pairs):
-        raise Ambiguous
+        raise Unreadable("with two columns of one name")
     return record
 
 
@@ -105,7 +119,7 @@ def _from_pandas(value: Any) -> Any:
 
 
 def _from_polars(value: Any) -> Any:
-    for method in ("collect", "to_dicts", "to_list"):
+    for method in ("to_dicts", "to_list"):
         if hasattr(type(value), method):
             return getattr(value, method)()
     return UNKNOWN

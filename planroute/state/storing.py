@@ -5,7 +5,7 @@ import json
 import math
 import re
 from base64 import b64encode
-from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Collection, Iterable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from typing import Any
 
 import pydantic_core
 
-from planroute.state.foreign import UNKNOWN, Ambiguous, opened
+from planroute.state.foreign import UNKNOWN, Unreadable, opened
 from planroute.state.tags import MARK, UNKEPT, key_text, kind_of, plain, tag
 
 MAX_NESTING = 64
@@ -134,10 +134,11 @@ class _Walker:
             case dict():
                 return self._mapping(value, depth)
         try:
-            if (data := opened(value)) is not UNKNOWN:
-                return self.walk(data, depth)
-        except Ambiguous:
-            return tag(UNKEPT, f"{type(value).__name__} with two columns of one name")
+            data = opened(value)
+        except Unreadable as why:
+            return tag(UNKEPT, f"{type(value).__name__} {why}")
+        if data is not UNKNOWN:
+            return self.walk(data, depth)
         match value:
             case int() | float():
                 return self.walk(int(value) if isinstance(value, int) else float(value), depth)
@@ -168,12 +169,14 @@ class _Walker:
         return self._rest(value, depth)
 
     def _rest(self, value: Any, depth: int) -> Any:
-        # Pydantic knows dates, UUIDs, paths, addresses and secrets. It would also read an iterator, with no limit.
-        if not isinstance(value, tuple | list) and not hasattr(value, "__next__"):
-            with suppress(ValueError):
+        if isinstance(value, Iterator):
+            return self._list(value, depth)
+        # Pydantic knows dates, UUIDs, paths, addresses and secrets.
+        if not isinstance(value, Collection):
+            with suppress(pydantic_core.PydanticSerializationError):
                 return self.walk(pydantic_core.to_jsonable_python(value), depth)
-        # A response iterates over the chunks of its body, and that is not what it is.
-        if isinstance(value, Iterable) and not hasattr(value, "status_code"):
+        # A response iterates over chunks of its body, and a mail over its headers' names. That is not what they are.
+        if isinstance(value, Iterable) and not hasattr(value, "status_code") and not hasattr(value, "keys"):
             return self._list(value, depth)
         return tag(UNKEPT, type(value).__name__)
 

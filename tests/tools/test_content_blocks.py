@@ -43,7 +43,7 @@ def test_several_texts_are_a_list_and_one_is_that_text(tools):
 def test_a_plan_file_loops_over_them_or_passes_them_on_as_lines(world, tools):
     each = {**step("b", "pay", user_id="${item}", amount=1), "for_each": "${a}"}
     out = world.run(step("a", "texts", parts=["5", "6"]), each, step("c", "sms", to="${a}"), extra=tools)
-    assert world.log == [("pay", 5, 1), ("pay", 6, 1), ("sms", "5\n6")] and out["report"]["kept"]
+    assert world.log == [("pay", 5, 1), ("pay", 6, 1), ("sms", "5\n6")] and out["report"]["structure"] == "kept"
 
 
 def test_a_first_block_that_reports_a_failure_is_one(tools):

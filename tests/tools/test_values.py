@@ -89,7 +89,7 @@ def new_thread():
 @pytest.mark.parametrize("form", FORMS)
 def test_what_json_lacks_goes_through_a_database_and_leaves_plain_json(form, saver):
     out, got = relay(EXACT, form, saver=saver, config=new_thread())
-    assert same(got, [EXACT]) and out["report"]["kept"]
+    assert same(got, [EXACT]) and out["report"]["structure"] == "kept"
     json.dumps([out["outputs"], out["ledger"], out["changes"]], allow_nan=False, ensure_ascii=False).encode()
     shown = {"big": str(-(2**70)), "nan": "NaN", "money": "1.10", "ids": [1, 3], "nul": "a\0b"}
     assert {name: out["outputs"]["a"][name] for name in shown} == shown
@@ -171,7 +171,7 @@ def test_a_librarys_object_arrives_as_its_data(value, data):
 )
 def test_a_value_takes_the_form_that_its_parameter_asks_for(form, value, takes, arrives):
     out, got = relay(value, form, takes)
-    assert same(got, [arrives]) and out["report"]["kept"]
+    assert same(got, [arrives]) and out["report"]["structure"] == "kept"
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -260,7 +260,7 @@ def test_a_plan_file_loops_over_a_set_and_formats_exactly(world):
 
     out = world.run(step("a", "give"), {**step("b", "echo", value="is ${item}"), "for_each": "${a}"}, extra=[give])
     assert {text for (text,) in world.called("echo")} == {f"is {2**70}", "is 1.10", "is \ud83d"}
-    assert out["report"]["kept"]
+    assert out["report"]["structure"] == "kept"
 
 
 def test_an_approval_rule_sees_the_real_value():
