@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from planroute.executor.breaker import COOL_DOWN_S, FAILURES_IN_A_ROW
-from planroute.executor.gate import Gate, Outcome, Request, record_mismatches
+from planroute.executor.gate import Gate, Outcome, record_mismatches
 from planroute.executor.goal import GoalLoop, View
+from planroute.executor.requests import Request
 from planroute.executor.spec import AgentSpec
 from planroute.models.results import for_worker
 from planroute.plans import contract
@@ -67,7 +68,10 @@ class CallRunner:
     ) -> Outcome:
         tool = self.gate.tools.get(request.tool)
         real_args = contract.arguments(args, tool.parameters if tool else {}, lookup) if lookup else args
-        outcome = await self.gate.call(self.turn, replace(request, args=real_args, allowed=[request.tool]))
+        request = replace(
+            request, args=real_args, allowed=[request.tool], has_schema=bool(expect or self.step.defaults)
+        )
+        outcome = await self.gate.call(self.turn, request)
         if expect is None:
             expect = tool.result if tool else {}
         return self._checked(request, outcome, {} if outcome.confirmed_by_user else expect)

@@ -32,6 +32,9 @@ from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
 
 _TOOL_ERROR = "binascii.Incomplete: "
 
+_Answer = tuple[str | None, Any, bool]
+"""The error, if there is one, the value, and whether a part of it is sealed."""
+
 
 @dataclass(frozen=True)
 class Host:
@@ -152,8 +155,8 @@ class Interpreter:
             turn.exhausted("max_seconds", "the program")
         await asyncio.sleep(seconds)
 
-    async def _call(self, host: Host, number: int, path: str, *arguments: Any) -> tuple[str | None, Any, bool]:
-        """The error, if there is one, the value, and whether a part of it is sealed."""
+    async def _call(self, host: Host, number: int, path: str, batch: int, *arguments: Any) -> _Answer:
+        """A call that opens a batch brings the number of calls in it."""
         index, _, inner = path.partition("@")
         place, turn = within(host.place_of(int(index)), f"@{inner}"), host.turn
         # A call that the gate refuses costs no budget, and a loop may catch the refusal for ever.
@@ -165,6 +168,7 @@ class Interpreter:
             self._made += 1
             return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None, False
         self._replaying = place["key"] in turn.journal.calls and place["key"] not in turn.invocation.stored_intents
+        turn.check_batch(batch, place)
         view = host.view() if step.goal else View([], [])
         outcome = await CallRunner(host.agent, turn, host.gate, step, host.clock, host.generation, view, []).run(place)
         self._made += 1

@@ -44,6 +44,20 @@ def checked_input(given: Any) -> Any:
     return {**given, **{name: value for name, value in checked.items() if name in given}}
 
 
+def input_again(state: dict[str, Any]) -> dict[str, Any] | None:
+    """The input of a thread's last turn, if that failed or ran out. Sent again, it takes over the turn's writes."""
+    if state.get("status") not in ("failed", "exhausted"):
+        return None
+    start = state["ledger"][0]
+    asked = [message for message in state["messages"] if isinstance(message, HumanMessage)][-1:]
+    has_task = start["task"] or start["supplied"] is None
+    return {
+        "messages": [HumanMessage(message.content) for message in asked if has_task],
+        "plan": start["supplied"],
+        **{name: start[name] for name in ("mode", "inputs", "timezone")},
+    }
+
+
 def _check_task(messages: Any, *, needed: bool) -> None:
     listed = messages if isinstance(messages, list) else [] if messages is None else [messages]
     try:

@@ -28,7 +28,6 @@ Wait = Callable[[Awaitable[Any]], Any]
 _STRICT = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
 _DIGITS = bytes.maketrans(b"123456789", b"0" * 9)
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_END = object()
 
 
 class CannotStore(ValueError):
@@ -164,8 +163,7 @@ class _Walker:
             case Awaitable() if self.wait:
                 return self.walk(self.wait(value), depth)
             case AsyncIterable() if self.wait:
-                items, wait = aiter(value), self.wait
-                return self._list(_until_end(lambda: wait(anext(items, _END))), depth)
+                return self.wait(self._async_list(value, depth))
         return self._rest(value, depth)
 
     def _rest(self, value: Any, depth: int) -> Any:
@@ -189,6 +187,15 @@ class _Walker:
             if isinstance(items, GeneratorType):
                 items.close()
             raise
+
+    async def _async_list(self, items: AsyncIterable[Any], depth: int) -> list[Any]:
+        """In one task, as a generator may hold a connection or a cancel scope from item to item."""
+        # To wait here would block the loop that does the work.
+        wait, self.wait = self.wait, None
+        try:
+            return [self.walk(item, depth + 1) async for item in items]
+        finally:
+            self.wait = wait
 
     def _tuple(self, items: tuple[Any, ...], depth: int) -> Any:
         exact, self.exact = self.exact, True
@@ -218,9 +225,3 @@ def _set_of(members: list[Any], kind: str) -> Any:
     members.sort(key=repr)
     is_hashable = all(kind_of(each) or not isinstance(each, dict | list) for each in members)
     return tag(kind, members) if is_hashable else members
-
-
-def _until_end(take: Callable[[], Any]) -> Iterable[Any]:
-    # `iter(take, _END)` would compare each item with `==`, which an array answers with an array.
-    while (item := take()) is not _END:
-        yield item

@@ -18,6 +18,7 @@ from langchain_core.tools import BaseTool, StructuredTool, Tool, ToolException
 from langgraph.prebuilt import ToolRuntime
 
 from planroute.runtime.internals import call_id_parameters, injector
+from planroute.runtime.loops import apart_from_runs, suits_any_loop
 from planroute.runtime.threads import in_thread
 from planroute.state.foreign import UNKNOWN
 from planroute.state.storing import CannotStore, plain_copy
@@ -42,14 +43,14 @@ class _Call:
     is_over: bool = False
 
     def wait(self, work: Awaitable[Any]) -> Any:
-        """On the run's loop, where an async tool would have run."""
+        """On the loop where an async tool would have run."""
 
         async def awaited() -> Any:
             return await work
 
         if self.is_over:
             raise TimeoutError("the call has ended")
-        self.waiting = asyncio.run_coroutine_threadsafe(awaited(), self.loop)
+        self.waiting = asyncio.run_coroutine_threadsafe(apart_from_runs(awaited()), self.loop)
         return self.waiting.result()
 
 
@@ -72,6 +73,7 @@ class Invoker:
             if isinstance(tool, StructuredTool | Tool)
             else type(tool)._arun is not BaseTool._arun
         )
+        self._any_loop = suits_any_loop(getattr(tool, "coroutine", None) or tool._arun)
         tool, is_pair = with_packed_arguments(tool, own), tool.response_format != "content"
         self._tool = tool.model_copy(update={"response_format": "content_and_artifact"})
 
@@ -101,7 +103,7 @@ class Invoker:
         _CALL.set(state := _Call(asyncio.get_running_loop(), max_bytes))
         try:
             if self._has_async:
-                return await self._tool.ainvoke(call, runtime.config)
+                return await apart_from_runs(self._tool.ainvoke(call, runtime.config), any_loop=self._any_loop)
             invoke: Callable[..., Any] = self._tool.invoke
             return await in_thread(invoke, call, runtime.config)
         finally:

@@ -1,7 +1,6 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
-
 from decimal import Decimal
 
 import pytest
