@@ -32,9 +32,8 @@ class Masks:
     def known(self, until: int | None = None) -> set[str]:
         events = self._journal.events
         for index in range(self._read, len(events)):
-            self._found = (
-                dict.fromkeys(new, index) | self._found if (new := {*secrets_in(events[index])}) else self._found
-            )
+            for value in secrets_in(events[index]):
+                self._found.setdefault(value, index)
         self._read = len(events)
         return {*self._given, *(value for value, index in self._found.items() if until is None or index < until)}
 

@@ -26,7 +26,7 @@ from planroute import ScriptedModel, create_plan_agent, read_only
 from planroute.state.storing import stored
 from planroute.state.tags import plain, restored
 from tests.tools.relay import FORMS, relay, run
-from tests.world import THREAD, events, step
+from tests.world import THREAD, answer, events, step
 
 NAN = float("nan")
 EXACT = {
@@ -268,6 +268,13 @@ def test_an_approval_rule_sees_the_real_value():
 
     out = run("send(2**70)", send, approve=lambda call: call["args"]["wei"] > 5, checkpointer=InMemorySaver())
     assert "__interrupt__" in out
+
+
+def test_a_person_can_edit_in_such_a_value(world):
+    agent = world.agent(approve="echo", checkpointer=InMemorySaver())
+    agent.invoke({"plan": "echo(1)"}, THREAD)
+    answer(agent, "edit", args={"value": [2**70, Decimal("1.10")]})
+    assert world.called("echo") == [([2**70, Decimal("1.10")],)]
 
 
 def test_the_planner_is_shown_what_a_program_gets():
