@@ -87,7 +87,7 @@ class Attempt:
         runtime: ToolRuntime[Any, Any] = ToolRuntime(
             state=state,
             context=outer.context,
-            config=tool_config(config, call["id"], self.answers),
+            config=tool_config(config, call["id"], restored(list(self.answers))),
             stream_writer=turn.invocation.emit or outer.stream_writer,
             tool_call_id=call["id"],
             store=outer.store,

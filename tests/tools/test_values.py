@@ -273,8 +273,8 @@ def test_an_approval_rule_sees_the_real_value():
 def test_a_person_can_edit_in_such_a_value(world):
     agent = world.agent(approve="echo", checkpointer=InMemorySaver())
     agent.invoke({"plan": "echo(1)"}, THREAD)
-    answer(agent, "edit", args={"value": [2**70, Decimal("1.10")]})
-    assert world.called("echo") == [([2**70, Decimal("1.10")],)]
+    answer(agent, "edit", args={"value": [math.inf, Decimal("1.10")]})
+    assert world.called("echo") == [([math.inf, Decimal("1.10")],)]
 
 
 def test_the_planner_is_shown_what_a_program_gets():
