@@ -15,16 +15,22 @@ from planroute.executor.calls import CallRunner
 from planroute.executor.crossing import for_sandbox
 from planroute.executor.gate import Gate, Outcome
 from planroute.executor.goal import PARTIAL, View
+from planroute.executor.preview import Preview
+from planroute.executor.proposals import Proposed, is_known, past_call
+from planroute.executor.requests import Held
 from planroute.executor.sandbox import Ended, LimitReached, Sandbox, WorkerDied
 from planroute.executor.spec import AgentSpec
 from planroute.plans.program.calls import bind
 from planroute.plans.program.check import contract_faults
 from planroute.plans.program.compiler import VARIABLES, Compiled
+from planroute.plans.program.prelude import NOT_MADE, PROPOSED
+from planroute.plans.uses import changes_things
 from planroute.runtime.secrets import redacted
 from planroute.runtime.threads import most_urgent
 from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.state.events import Place, Variable, within
 from planroute.state.plan import Fallback, Step
+from planroute.state.proposals import Call
 from planroute.state.storing import stored
 from planroute.state.tags import kind_of
 from planroute.state.values import canonical, decoded, excerpt
@@ -33,7 +39,7 @@ from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
 
 _TOOL_ERROR = "binascii.Incomplete: "
 
-_Answer = tuple[str | None, Any, bool]
+_Answer = tuple[str | int | None, Any, bool]
 """The error, if there is one, the value, and whether a part of it is sealed."""
 
 
@@ -48,6 +54,8 @@ class Host:
     generation: int
     place_of: Callable[[int], Place]
     """From the index of a step."""
+    is_plan: bool = False
+    """Whether the program is its scope's plan, whose variables are kept."""
     view: Callable[[], View] = lambda: View([], [])
     on_step: Callable[[int], None] = lambda index: None
     """Is told when the program has got to a step."""
@@ -61,6 +69,8 @@ class Interpreter:
     variables: dict[str, Variable]
     outcomes: dict[int, list[Outcome]] = field(default_factory=dict)
     """Of its calls, by the index of their step."""
+    preview: Preview | None = None
+    """If set, it makes no new call, and lists the changes here."""
     _sandbox: Sandbox | None = None
     _requests: dict[int, tuple[Any, ...]] = field(default_factory=dict)
     _answers: dict[int, Any] = field(default_factory=dict)
@@ -69,6 +79,7 @@ class Interpreter:
     _texts: list[tuple[Any, str]] = field(default_factory=list)
     """The results that came as JSON in text, parsed and as they came."""
     _made: int = 0
+    _question: str | None = None
     _replaying: bool = False
 
     async def run(self, host: Host, key: object) -> Ended:
@@ -79,7 +90,9 @@ class Interpreter:
             values = {name: stored_in(self.variables[name]) for name in self.compiled.reads if name in self.variables}
             inputs = {"inputs": start["inputs"]} if "inputs" in self.compiled.reads else {}
             given = {VARIABLES: for_sandbox({**inputs, **values})}
-            self._sandbox = Sandbox(self.compiled.code, given, turn.limits, host.clock, start["id"])
+            waiting = turn.journal.waiting_plan(host.place_of(0)["plan"]) if self.compiled.steps else None
+            seed = waiting["seed"] if waiting else start["id"]
+            self._sandbox = Sandbox(self.compiled.code, given, turn.limits, host.clock, seed)
             turn.invocation.resources.callback(self._sandbox.close)
         try:
             return self._explained(await self._drive(host, self._sandbox))
@@ -153,7 +166,7 @@ class Interpreter:
         return True
 
     async def _sleep(self, turn: Turn, seconds: float) -> None:
-        if self._replaying:
+        if self._replaying or self.preview:
             return
         turn.pause_if_uncommitted()
         turn.check_budget("tool", "the program")
@@ -161,7 +174,9 @@ class Interpreter:
             turn.exhausted("max_seconds", "the program")
         await asyncio.sleep(seconds)
 
-    async def _call(self, host: Host, number: int, path: str, batch: int, *arguments: Any) -> _Answer:
+    async def _call(
+        self, host: Host, number: int, path: str, batch: int, question: str | None, *arguments: Any
+    ) -> _Answer:
         """A call that opens a batch brings the number of calls in it."""
         index, _, inner = path.partition("@")
         place, turn = within(host.place_of(int(index)), f"@{inner}"), host.turn
@@ -174,9 +189,23 @@ class Interpreter:
             self._made += 1
             return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None, False
         self._replaying = place["key"] in turn.journal.calls and place["key"] not in turn.invocation.stored_intents
-        turn.check_batch(batch, place)
+        if self.preview and not is_known(turn.journal, place):
+            self._made += 1
+            return self._list_change(host, self.preview, place, step, question), None, False
+        if not past_call(turn.journal, place):
+            turn.check_batch(batch, place)
         view = host.view() if step.goal else View([], [])
-        outcome = await CallRunner(host.agent, turn, host.gate, step, host.clock, host.generation, view, []).run(place)
+        gate = replace(
+            host.gate,
+            question=host.gate.question if question is None else question,
+            look_ahead=None if step.goal else partial(self._look_ahead, host),
+        )
+        try:
+            outcome = await CallRunner(host.agent, turn, gate, step, host.clock, host.generation, view, []).run(place)
+        except Proposed as proposed:
+            if not host.is_plan:
+                raise
+            return PROPOSED, proposed.answer, False
         self._made += 1
         self.outcomes.setdefault(int(index), []).append(outcome)
         later = (tool for _, tools in self.compiled.steps[int(index) :] for tool in tools)
@@ -191,6 +220,25 @@ class Interpreter:
         if not outcome.error and self._may_be_a_refusal(host, step, outcome):
             self._unread.append(self.compiled.sites[number].tested_by)
         return outcome.error, *for_sandbox(value)
+
+    async def _look_ahead(self, host: Host) -> Preview:
+        """Run the program again from the top, on the recorded results."""
+        preview = Preview()
+        replay = replace(host, gate=replace(host.gate, only_replays=True), on_step=lambda _: None, checks_before=None)
+        with suppress(Held, Halt):
+            ended = await Interpreter(self.compiled.preview, self.variables, preview=preview).run(replay, None)
+            preview.is_whole = ended.how in ("reply", "ask", "fail", "end")
+        return preview
+
+    def _list_change(self, host: Host, preview: Preview, place: Place, step: Step, question: str | None) -> int:
+        tools = host.agent.tools
+        if changes_things(step, tools):
+            # What follows another `confirm` belongs to another proposal.
+            if step.goal or tools[str(step.tool)].misfits(step.args) or (preview.calls and question != self._question):
+                raise Held(place["key"])
+            self._question = question
+            preview.calls.append((place, Call(tool=str(step.tool), args=step.args)))
+        return NOT_MADE
 
     def _step(self, host: Host, number: int, args: list[Any], named: dict[str, Any]) -> tuple[Step, bool]:
         """The call as a plan file would say it, and whether its result stays text."""
@@ -217,7 +265,7 @@ class Interpreter:
 
     def _may_be_a_refusal(self, host: Host, step: Step, outcome: Outcome) -> bool:
         tool = host.agent.tools.get(outcome.fallback or step.tool or "")
-        if tool is None or tool.effect == "read" or step.expect or outcome.confirmed_by_user:
+        if tool is None or tool.effect == "read" or step.expect or outcome.confirmed_by_user or outcome.is_past:
             return False
         is_choice = all(branch.keys() & {"enum", "const"} for branch in branches(tool.result))
         said = decoded(outcome.value if outcome.shown is None else outcome.shown)
