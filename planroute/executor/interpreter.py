@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any
 
 from planroute.executor.calls import CallRunner
+from planroute.executor.crossing import for_sandbox
 from planroute.executor.gate import Gate, Outcome
 from planroute.executor.goal import PARTIAL, View
 from planroute.executor.preview import Preview
@@ -30,11 +31,16 @@ from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.state.events import Place, Variable, within
 from planroute.state.plan import Fallback, Step
 from planroute.state.proposals import Call
-from planroute.state.values import canonical, decoded, excerpt, to_json
-from planroute.state.variables import value_of
-from planroute.tools.schemas import branches, schema_at, types_of
+from planroute.state.storing import stored
+from planroute.state.tags import kind_of
+from planroute.state.values import canonical, decoded, excerpt
+from planroute.state.variables import stored_in
+from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
 
 _TOOL_ERROR = "binascii.Incomplete: "
+
+_Answer = tuple[str | int | None, Any, bool]
+"""The error, if there is one, the value, and whether a part of it is sealed."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +87,9 @@ class Interpreter:
         turn = host.turn
         if self._sandbox is None:
             start = turn.journal.turn
-            values = {name: value_of(self.variables[name]) for name in self.compiled.reads if name in self.variables}
-            given = {VARIABLES: {**({"inputs": start["inputs"]} if "inputs" in self.compiled.reads else {}), **values}}
+            values = {name: stored_in(self.variables[name]) for name in self.compiled.reads if name in self.variables}
+            inputs = {"inputs": start["inputs"]} if "inputs" in self.compiled.reads else {}
+            given = {VARIABLES: for_sandbox({**inputs, **values})}
             waiting = turn.journal.waiting_plan(host.place_of(0)["plan"]) if self.compiled.steps else None
             seed = waiting["seed"] if waiting else start["id"]
             self._sandbox = Sandbox(self.compiled.code, given, turn.limits, host.clock, seed)
@@ -103,7 +110,7 @@ class Interpreter:
     def printed(self, agent: AgentSpec, turn: Turn, ended: Ended) -> list[str]:
         """Without whole results, which a model is shown anyway, or must not be: an artifact."""
         outcomes = (each for listed in self.outcomes.values() for each in listed) if ended.printed else ()
-        results = {str(decoded(each.value)) for each in outcomes if each.call}
+        results = {_printout(each.value) for each in outcomes if each.call}
         shown = partial(agent.prompter.artifacts(turn).printed, self.compiled, self.variables)
         texts = (
             shown(step, said) if isinstance(said, str) else agent.prompter.catalog.details(said)
@@ -169,8 +176,8 @@ class Interpreter:
 
     async def _call(
         self, host: Host, number: int, path: str, batch: int, question: str | None, *arguments: Any
-    ) -> tuple[str | int | None, Any]:
-        """The error, if there is one, and the value. A call that opens a batch brings the number of calls in it."""
+    ) -> _Answer:
+        """A call that opens a batch brings the number of calls in it."""
         index, _, inner = path.partition("@")
         place, turn = within(host.place_of(int(index)), f"@{inner}"), host.turn
         # A call that the gate refuses costs no budget, and a loop may catch the refusal for ever.
@@ -180,11 +187,11 @@ class Interpreter:
             step, raw = self._step(host, number, *arguments)
         except (TypeError, ValueError) as error:
             self._made += 1
-            return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None
+            return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None, False
         self._replaying = place["key"] in turn.journal.calls and place["key"] not in turn.invocation.stored_intents
         if self.preview and not is_known(turn.journal, place):
             self._made += 1
-            return self._list_change(host, self.preview, place, step, question), None
+            return self._list_change(host, self.preview, place, step, question), None, False
         if not past_call(turn.journal, place):
             turn.check_batch(batch, place)
         view = host.view() if step.goal else View([], [])
@@ -198,7 +205,7 @@ class Interpreter:
         except Proposed as proposed:
             if not host.is_plan:
                 raise
-            return PROPOSED, proposed.answer
+            return PROPOSED, proposed.answer, False
         self._made += 1
         self.outcomes.setdefault(int(index), []).append(outcome)
         later = (tool for _, tools in self.compiled.steps[int(index) :] for tool in tools)
@@ -212,7 +219,7 @@ class Interpreter:
             self._texts.append((value, outcome.value))
         if not outcome.error and self._may_be_a_refusal(host, step, outcome):
             self._unread.append(self.compiled.sites[number].tested_by)
-        return outcome.error, value
+        return outcome.error, *for_sandbox(value)
 
     async def _look_ahead(self, host: Host) -> Preview:
         """Run the program again from the top, on the recorded results."""
@@ -237,7 +244,7 @@ class Interpreter:
         """The call as a plan file would say it, and whether its result stays text."""
         site = self.compiled.sites[number]
         tool = host.agent.tools[site.tool] if site.tool else None
-        given, options = bind(tool, *to_json([args, named], host.turn.limits.max_result_bytes))
+        given, options = bind(tool, *stored([args, named], host.turn.limits.max_result_bytes))
         raw, fallback = options.pop("raw", False), options.pop("fallback", None)
         if faults := list(contract_faults(options)):
             raise ValueError("; ".join(faults))
@@ -247,7 +254,7 @@ class Interpreter:
         if tool is None:
             return Step(id="call", goal=given["text"], tools=site.goal_tools, **options), raw
         sent = {name: self._as_given(value, schema_at(tool.parameters, (name,))) for name, value in given.items()}
-        return Step(id="call", tool=tool.name, args=sent, **options), raw
+        return Step(id="call", tool=tool.name, args=fitted_to(sent, tool.parameters), **options), raw
 
     def _as_given(self, value: Any, takes: Any) -> Any:
         """A result that is passed on whole stays the text that it was, if the parameter takes text."""
@@ -262,7 +269,7 @@ class Interpreter:
             return False
         is_choice = all(branch.keys() & {"enum", "const"} for branch in branches(tool.result))
         said = decoded(outcome.value if outcome.shown is None else outcome.shown)
-        return (isinstance(said, str) and bool(said) and not is_choice) or said is False
+        return (isinstance(said, str) and bool(said) and not is_choice) or said is False or kind_of(said) == "blocks"
 
     def _explained(self, ended: Ended) -> Ended:
         if ended.how != "error":
@@ -271,3 +278,9 @@ class Interpreter:
             return replace(ended, text=ended.text.removeprefix(_TOOL_ERROR))
         line = self.compiled.source_line(list(ended.traceback))
         return replace(ended, text=redacted(f"line {line}: {ended.text}" if line else ended.text))
+
+
+def _printout(result: Any) -> str:
+    with suppress(ValueError):  # An integer may be too long to print.
+        return str(for_sandbox(decoded(result))[0])
+    return ""

@@ -18,6 +18,7 @@ from planroute.state.errors import Faults
 from planroute.state.events import Variable
 from planroute.state.journal import step_key
 from planroute.state.plan import Program
+from planroute.state.tags import plain
 from planroute.state.values import as_text, decoded
 from planroute.state.variables import json_of
 from planroute.tools.tool import Toolbox
@@ -55,7 +56,7 @@ class Artifacts:
         if not self.exist:
             return text
         while self._unopened:
-            self._values.update(leaf for leaf in _leaves(self._unopened.pop()) if len(leaf) >= _SHORTEST)
+            self._values.update(leaf for leaf in _leaves(plain(self._unopened.pop())) if len(leaf) >= _SHORTEST)
         return without(text, self._values, keep=self._is_public)
 
     def printed(self, program: Compiled, variables: Mapping[str, Variable], step: int, text: str) -> str:

@@ -18,7 +18,8 @@ from planroute.state.graph import AgentState, outputs_update
 from planroute.state.plan import MAX_PLAN_BYTES, Plan, Split
 from planroute.state.proposals import Call
 from planroute.state.scope import Scope
-from planroute.state.values import excerpt, to_json
+from planroute.state.storing import stored
+from planroute.state.values import excerpt
 
 # Each decision, and the keys that it may bring.
 _DECISIONS: dict[str, dict[str, set[str]]] = {
@@ -39,7 +40,7 @@ async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, 
     if not await is_latest(turn):
         raise SetupError("This question has been answered already, and the thread has moved on.")
     try:
-        answer = to_json(given, MAX_PLAN_BYTES)
+        answer = stored(given, MAX_PLAN_BYTES, has_tags=True)
         if question["about"] == "call" and isinstance(answer, dict) and "decisions" in answer:
             return _decide_batch(agent, turn, question, answer)
         edited = None if question["about"] == "tool" else _checked(agent, turn, question, answer)

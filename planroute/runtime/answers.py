@@ -7,7 +7,8 @@ from typing import Any
 from langgraph.types import StateSnapshot
 
 from planroute.state.errors import SetupError
-from planroute.state.values import canonical, to_json
+from planroute.state.storing import stored
+from planroute.state.values import canonical
 
 _ANSWERED = (
     "This question has been answered already, and in another way, so this answer was not used. "
@@ -39,5 +40,5 @@ def refuse_second_answer(
 
 def _is_same(first: Any, second: Any) -> bool:
     with suppress(ValueError):
-        return canonical(first) == canonical(to_json(second))
+        return canonical(first) == canonical(stored(second, has_tags=True))
     return False
