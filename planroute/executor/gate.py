@@ -11,7 +11,7 @@ from planroute.executor.attempt import Attempt
 from planroute.executor.batches import approved_after, batch_from, question_key, review_request
 from planroute.executor.preview import LookAhead, changes_from
 from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
-from planroute.executor.repeats import AskPlanner, idempotency_key, recorded_result
+from planroute.executor.repeats import AskPlanner, counts_each_call, idempotency_key, recorded_result
 from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
 from planroute.models.masking import mask_in_arguments
@@ -148,7 +148,7 @@ class Gate:
                 await self._end_batch(turn, request, answered)
             if answer["decision"] == "edit":
                 call["declared"], call["args"] = request.args, answer["args"]
-        if tool.effect == "write":
+        if counts_each_call(tool):
             # A person's edit does not make the write as planned a new one.
             call["same_as"] = list(dict.fromkeys(map(tool.fingerprint, (call["args"], request.args))))
             call["edition"] = request.generation

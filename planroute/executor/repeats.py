@@ -21,6 +21,7 @@ from planroute.state import events as ev
 from planroute.state.plan import Statement
 from planroute.state.scope import CallRecord, StepRecord
 from planroute.state.values import call_text
+from planroute.tools.effects import takes_key
 from planroute.tools.tool import Tool
 
 Verdict = Literal["done", "retry"] | None
@@ -36,11 +37,16 @@ class _Earlier:
     """Of each tool."""
 
 
+def counts_each_call(tool: Tool) -> bool:
+    """Whether an equal call would take effect again. A tool that is idempotent by its key would, under a new one."""
+    return tool.effect == "write" or (tool.effect == "idempotent" and takes_key(tool.base))
+
+
 async def recorded_result(
     turn: Turn, tool: Tool, request: Request, ask_planner: AskPlanner | None, *, trial: bool
 ) -> ev.ReuseEvent | None:
     """The earlier write's result, if this one is not to be made. Raises Pause, Halt and Held."""
-    if tool.effect != "write":
+    if not counts_each_call(tool):
         return None
     log = await write_log(turn)
     earlier = _earlier_writes(turn, log, tool, request.generation)
@@ -49,10 +55,18 @@ async def recorded_result(
     index, write = match
     record = write.record
     is_same = _is_resumed(turn, log, write) and tool.fingerprint(request.args) in record.call["same_as"]
-    in_its_place = is_same and write.place is not None and write.place == exact_place(turn, request.here)
-    if not in_its_place and (tool.repeatable or request.repeat):
+    is_marked = tool.repeatable or request.repeat
+    if is_marked and not (is_same and record.call["key"].partition("~")[0] == request.here["key"]):
         return None
-    if record.outcome == "ok" and (in_its_place or (is_same and _retraces(turn, earlier, index, request))):
+    if is_same and record.outcome != "ok" and tool.effect == "idempotent":
+        # It gets the key of the try whose answer was lost.
+        return None
+    in_its_place = write.place is not None and write.place == exact_place(turn, request.here)
+    if (
+        is_same
+        and record.outcome == "ok"
+        and (in_its_place or (not is_marked and _retraces(turn, earlier, index, request)))
+    ):
         return _reuse(turn, request, record)
     if trial:
         raise Held(call_text(tool.name, request.args))

@@ -135,7 +135,7 @@ def _is_about_a_write(event: Event) -> bool:
 
 
 def _is_logged(call: CallEvent) -> bool:
-    return call["effect"] == "write" and not call.get("fork")
+    return "same_as" in call
 
 
 def _rows(journal: Journal, events: Iterable[Event]) -> dict[str, list[Any]]:

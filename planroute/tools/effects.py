@@ -16,6 +16,12 @@ IdempotencyKey = Annotated[str, InjectedToolCallId]
 """Annotate a parameter with this to get a key that is the same in every try of a call, also after a resume."""
 
 
+def takes_key(tool: BaseTool) -> bool:
+    fields = getattr(tool.args_schema, "model_fields", {}).values()
+    marks = (mark for field in fields for mark in field.metadata)
+    return any(mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId) for mark in marks)
+
+
 def read_only(tool: ToolLike) -> BaseTool:
     """Mark a tool as changing nothing: its calls run side by side, and search may try them."""
     return _marked(tool, "readOnlyHint")

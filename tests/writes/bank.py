@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from langgraph.checkpoint.memory import InMemorySaver
 
-from planroute import IdempotencyKey, ScriptedModel, read_only, tool_call
+from planroute import IdempotencyKey, ScriptedModel, idempotent, read_only, tool_call
 from tests.world import MODES, step
 
 SMALL_TALK = "Hello?"
@@ -51,10 +51,10 @@ class Task:
 
 
 class Bank:
-    """It makes every payment that reaches it, whatever its key. `fault` strikes once, after `delay` chances."""
+    """It makes every payment that reaches it, unless it goes by keys. `fault` strikes once, after `delay` chances."""
 
-    def __init__(self):
-        self.task = None
+    def __init__(self, *, goes_by_keys):
+        self.goes_by_keys, self.task = goes_by_keys, None
         self.owners = {}
         """The task for which each key was first stored."""
         self.receipts = {}
@@ -93,6 +93,8 @@ class Bank:
                 raise ValueError("the bank is closed")
             if self.strikes("lost request"):
                 raise ConnectionResetError
+            if self.goes_by_keys and key in self.receipts:
+                return {"receipt": self.receipts[key]}
             self.owners[key].made[to, amount] += 1
             self.struck["key used twice"] += key in self.receipts
             self.receipts[key] = f"R{len(self.receipts)}"
@@ -113,7 +115,7 @@ class Bank:
                 raise ValueError("the books are locked")
             return len(self.receipts)
 
-        return [pay, new_reference, check_books]
+        return [idempotent(pay) if self.goes_by_keys else pay, new_reference, check_books]
 
 
 class MortalSaver(InMemorySaver):

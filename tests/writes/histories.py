@@ -42,7 +42,7 @@ class ParentFailed(Exception):
 class History:
     def __init__(self, seed):
         self.dice = dice = random.Random(seed)
-        self.bank, self.moves, self.counts = Bank(), [], Counter()
+        self.bank, self.moves, self.counts = Bank(goes_by_keys=dice.random() < 0.15), [], Counter()
         self.saver = MortalSaver(self.bank)
         self.mode = MODES[seed % len(MODES)]
         self.nesting = dice.choice([None, None, None, "node", "called"])
@@ -60,7 +60,9 @@ class History:
 
     def __str__(self):
         names = ("mode", "nesting", "is_async", "source", "approve", "careful")
-        return "\n".join([str({name: getattr(self, name) for name in names}), *self.moves])
+        return "\n".join(
+            [str({name: getattr(self, name) for name in names}), f"{self.bank.goes_by_keys=}", *self.moves]
+        )
 
     def _parent(self, agent):
         def delivered(out):
@@ -169,7 +171,7 @@ class History:
 
     def late_answer(self):
         question, decision = self.dice.choice(self.answered)
-        other = {"approve": "reject", "done": "retry"}.get(decision["decision"], "done")
+        other = {"approve": "reject", "done": "retry"}.get(decision.get("decision", "approve"), "done")
         self._answer_again(question, {"decision": other})
 
     def _answer_again(self, question, decision):
@@ -188,7 +190,8 @@ class History:
         ask, bank = self.question.value, self.bank
         assert "error" not in ask, ask
         if ask["kind"] == "approval":
-            return {"decision": "approve"}
+            whole_batch = {"decisions": [{"type": "approve"} for _ in ask["action_requests"]]}
+            return self.dice.choice([{"decision": "approve"}, whole_batch])
         key = ask["idempotency_key"]
         self.counts["asked about a repeat" if "earlier" in ask else "asked about a doubt"] += 1
         assert not self.is_calm, "a question, though nothing has gone wrong"
