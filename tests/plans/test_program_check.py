@@ -55,6 +55,11 @@ def test_a_fault_anywhere_is_named_and_nothing_runs(world, source, fault):
     assert fault in out["error"]
 
 
+def test_a_plan_file_that_is_passed_as_text_does_not_pass_for_a_program(world):
+    out = world.agent().invoke({"plan": '{"steps": [{"id": "a", "tool": "sms", "args": {"to": "x"}}]}'})
+    assert out["status"] == "invalid" and "pass a plan file as a dict" in out["error"]
+
+
 def test_all_faults_are_reported_at_once_in_the_order_of_their_lines(world):
     out = world.agent().invoke({"plan": "for n in [1]:\n    nope(n)\npay(1)"})
     assert [fault[:6] for fault in events(out, "faults")[0]["faults"]] == ["line 2", "line 3"]

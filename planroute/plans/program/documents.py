@@ -9,6 +9,7 @@ from planroute.plans.check import changed_tools, format_faults, input_faults
 from planroute.plans.program.compiler import Compiled
 from planroute.state.errors import Faults
 from planroute.state.plan import Program
+from planroute.state.values import decoded
 from planroute.tools.tool import Toolbox
 
 
@@ -32,6 +33,9 @@ def checked_program(
     fields = {"program": raw} if isinstance(raw, str) else {key: part for key, part in raw.items() if key != "steps"}
     if not isinstance(fields["program"], str):
         raise Faults('"program" must be the text of a Python program')
+    if isinstance(decoded(fields["program"]), dict | list):
+        # It is Python too, and would complete without making a call.
+        raise Faults("this text is JSON, and not a program; pass a plan file as a dict")
     if "answer" in fields:
         raise Faults('a program has no "answer": it calls reply(text)')
     try:
