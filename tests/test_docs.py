@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from planroute import Limits
+from planroute import Limits, ScriptedModel, Shop, create_plan_agent
 from planroute.models.local import LocalModel
 from tests.world import script, step
 
@@ -12,8 +12,8 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
-def examples(page):
-    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+def examples(page, language="python"):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
@@ -31,6 +31,13 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         exec(compile(example, page.name, "exec"), names)
     if page.name == "README.md":
         assert names["out"]["status"] == "completed"
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page, "py")], ids=lambda page: page.name)
+def test_the_programs_run_in_the_shop(page):
+    for program in examples(page, "py"):
+        out = create_plan_agent(ScriptedModel({}), environment=Shop()).invoke({"plan": program})
+        assert out["status"] in ("completed", "needs_input"), out["error"]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
