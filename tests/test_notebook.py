@@ -21,8 +21,17 @@ def test_the_committed_outputs_show_all_four_modes_getting_it_right():
 
 
 @pytest.mark.slow
-def test_the_notebook_runs_on_the_embedded_model():
+def test_the_notebook_runs_on_its_scripts():
     notebook = NotebookClient(nbformat.read(NOTEBOOK, 4), timeout=900, kernel_name="python3").execute()
+    assert modes_that_got_it_right(notebook) == set(MODES)
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_on_the_embedded_model():
+    notebook = nbformat.read(NOTEBOOK, 4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("MODEL = None", 'MODEL = "local"')
+    notebook = NotebookClient(notebook, timeout=900, kernel_name="python3").execute()
     # Greedy decoding still differs between processors, and workers are shown the date.
     assert len(modes_that_got_it_right(notebook)) >= 3
 
