@@ -1,7 +1,7 @@
 """The conditions of a study, and the budgets under which they run."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 from planroute.state.errors import SetupError
@@ -39,6 +39,8 @@ def checked_conditions(names: Iterable[str]) -> list[str]:
 class Budgets:
     limits: Limits
     method: Method
+    chosen: frozenset[str] = frozenset()
+    """The names of those that were asked for, singly or by a preset. The others are defaults."""
 
     @classmethod
     def of(cls, preset: str | None, own: Mapping[str, Any]) -> "Budgets":
@@ -46,7 +48,8 @@ class Budgets:
             raise SetupError(f"Unknown preset {preset!r}. There is one: paper.")
         if unknown := own.keys() - _SETTABLE:
             raise SetupError(f"There is no budget {min(unknown)!r}. The budgets are: {', '.join(sorted(_SETTABLE))}.")
-        given = {"max_trajectory_calls": 24, **_PRESETS[preset], **own}
+        chosen = {**_PRESETS[preset], **own}
+        given = {"max_trajectory_calls": 24, "separate_declaration": True, "unattended": True, **chosen}
         method = Method(**{name: value for name, value in given.items() if name not in _LIMITS})
         calls, usual = method.max_trajectory_calls or 24, Limits()
         # So that a trajectory's calls run out first, in a flat loop and in four candidates with their commit alike.
@@ -55,7 +58,16 @@ class Budgets:
             "max_model_calls": max(usual.max_model_calls, 12 * calls),
             "max_tool_calls": max(usual.max_tool_calls, 5 * calls),
         }
-        return cls(Limits(**room | {name: value for name, value in given.items() if name in _LIMITS}), method)
+        limits = Limits(**room | {name: value for name, value in given.items() if name in _LIMITS})
+        return cls(limits, method, frozenset(chosen))
+
+    def resumed(self, stored: Mapping[str, Any]) -> "Budgets":
+        """With a folder's budgets in place of the defaults, which may have changed since it was begun."""
+
+        def kept(part: Limits | Method) -> dict[str, Any]:
+            return {name: stored[name] for name in asdict(part).keys() & stored.keys() - self.chosen}
+
+        return Budgets(replace(self.limits, **kept(self.limits)), replace(self.method, **kept(self.method)))
 
     def under(self, condition: str, seed: int) -> "Budgets":
         if condition == "reference":
@@ -63,8 +75,6 @@ class Budgets:
         method = replace(
             self.method,
             seed=seed,
-            separate_declaration=True,
-            unattended=True,
             baseline=next((name for name in BASELINES if name == condition), None),
             retry=condition == "retry",
             judge_failures=self.method.judge_failures or condition == "react_judged",

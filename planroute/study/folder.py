@@ -44,6 +44,13 @@ class Folder:
         stored = {name: value for name, value in self.settings.items() if name not in unused}
         if stored.get("version", 0) > FORMAT_VERSION:
             raise SetupError(f"{self.path} was written by a later planroute. Upgrade to go on with it.")
+        if "budgets" in given and "budgets" in stored:
+            # A budget that is newer than the folder is no difference.
+            stored["budgets"] = given["budgets"] | self.budgets
+        if "planroute" in given and "planroute" in stored:
+            # An upgrade must not strand a study, but a reader has to know that its results are of several releases.
+            releases = [*str(stored["planroute"]).split(", "), given["planroute"]]
+            stored["planroute"] = given["planroute"] = ", ".join(dict.fromkeys(releases))
         shared = {name: value for name, value in given.items() if name in stored}
         if change := next(_changes(shared, {name: stored[name] for name in shared}), None):
             raise SetupError(f"{self.path} holds a study with other settings: {change}. Use another folder.")
@@ -53,6 +60,11 @@ class Folder:
     def settings(self) -> Json:
         path = self.path / "settings.json"
         return _read(path) if path.exists() else {}
+
+    @property
+    def budgets(self) -> Json:
+        stored = self.settings.get("budgets")
+        return stored if isinstance(stored, dict) else {}
 
     def add(self, episode: Episode, result: Played | Lost) -> None:
         task, seed, condition = episode.key

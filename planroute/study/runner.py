@@ -67,7 +67,7 @@ def run_study(
         router: Ranks the modes in `routed`, `switch` and `retry`.
         examples: The results from which `few_shot` takes its examples. By default, this study's.
         preset: `"paper"`, for plans in plain words and the paper's budgets.
-        budgets: Fields of `Limits`, `max_trajectory_calls` or `max_branches`.
+        budgets: Fields of `Limits`, `max_trajectory_calls` or `max_branches`. A folder with results keeps its own.
         scheduler: The address of a Dask scheduler, whose workers then run the episodes.
     """
     names = checked_conditions(conditions.split(",") if isinstance(conditions, str) else conditions)
@@ -97,7 +97,10 @@ def run_study(
     asked = [Episode(task, seed, name) for seed in seeds for name in names for task in chosen]
 
     with opened(Path(out).expanduser()) as folder:
-        folder.settle(settings_of(setup, names), unused_by([condition for _, _, condition in folder.rows]))
+        unused = unused_by([condition for _, _, condition in folder.rows])
+        if "budgets" not in unused:
+            setup = replace(setup, budgets=setup.budgets.resumed(folder.budgets))
+        folder.settle(settings_of(setup, names), unused)
         _check_texts(folder, asked)
         done = sum(episode.key in folder.rows for episode in asked)
         with workers(scheduler, width) as pool, progress(done, len(asked), shown=not quiet) as note:
