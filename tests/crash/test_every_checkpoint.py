@@ -7,9 +7,11 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
-from tests.world import THREAD, World, answer, question, script, step
+from planroute import create_plan_agent, read_only
+from tests.crash.programs import WRITES, programmer
+from tests.world import THREAD, answer, question, script, step
 
-STEPS = [step("a", "sms", to="a"), step("r", "echo", value=1), step("b", "sms", to="b")]
+STEPS = [step("a", "send", name="a"), step("r", "look", value=1), step("b", "send", name="b")]
 
 
 class Crash(BaseException):
@@ -32,46 +34,91 @@ class DyingSaver(InMemorySaver):
             super().put_writes(*args, **more)
 
 
-@pytest.mark.parametrize(("approve", "resend"), [(None, False), (None, True), ("writes", False)])
-def test_no_write_is_repeated_or_lost(mode, approve, resend):
-    task, doubts, world, saver = {"messages": "Go.", "mode": mode}, 0, World(), DyingSaver()
-    agent = world.agent(script(*STEPS), checkpointer=saver, approve=approve)
+class Post:
+    """An agent that is to make `writes`, and has made `sent`."""
 
-    def see_through(first):
+    def __init__(self, form):
+        self.form, self.sent = form, []
+        self.writes = WRITES if form == "program" else ["a", "b"]
+
+    def agent(self, mode, **options):
+        @read_only
+        def look(value):
+            return value
+
+        def send(name: str) -> dict:
+            self.sent.append(name)
+            return {"sent": name}
+
+        declared = {"ranking": [mode]}
+        model = programmer(declare=declared) if self.form == "program" else script(*STEPS, declare=declared)
+        return create_plan_agent(model, [look, send], **options)
+
+
+@pytest.fixture
+def post(form):
+    yield Post(form)
+    DyingSaver.life = float("inf")
+
+
+def inside_a_larger_graph(agent, saver):
+    return StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent").compile(saver)
+
+
+@pytest.mark.parametrize(
+    ("form", "case"),
+    [
+        *(("plan_file", case) for case in ("resumed", "sent_again", "approved")),
+        ("program", "resumed"),
+        *(pytest.param("program", case, marks=pytest.mark.slow) for case in ("sent_again", "approved", "nested")),
+    ],
+)
+def test_no_write_is_repeated_or_lost(post, mode, case):
+    task, doubts, saver = {"messages": "Go.", **({} if case == "nested" else {"mode": mode})}, 0, DyingSaver()
+    if case == "nested":
+        agent = inside_a_larger_graph(post.agent(mode), saver)
+    else:
+        agent = post.agent(mode, checkpointer=saver, approve="writes" if case == "approved" else None)
+
+    def finish(first):
         nonlocal doubts
         out = agent.invoke(first, THREAD, durability="async")
         while "__interrupt__" in out:
             asked = question(out)
             doubts += asked["kind"] == "in_doubt"
-            made = (asked["args"]["to"],) in world.called("sms")
-            out = answer(agent, "approve" if asked["kind"] == "approval" else "done" if made else "retry")
+            if asked["kind"] == "approval":
+                out = answer(agent, "approve")
+            elif (name := asked["args"]["name"]) in post.sent:
+                out = answer(agent, "done", result={"sent": name})
+            else:
+                out = answer(agent, "retry")
         return out
 
     for life in itertools.count(1):
-        world.log.clear()
+        post.sent.clear()
         saver.delete_thread("thread")
         DyingSaver.life = life
         try:
-            see_through(task)
+            finish(task)
             break
         except Crash:
             DyingSaver.life = float("inf")
-        assert see_through(task if resend else None)["status"] == "completed", life
-        assert world.called("sms") == [("a",), ("b",)], life
-    DyingSaver.life = float("inf")
-    assert doubts >= 2
+        out = finish(task if case == "sent_again" else None)
+        assert out["messages"][-1].text.startswith("done") and out.get("status", "completed") == "completed", life
+        assert post.sent == post.writes, life
+    assert doubts >= len(post.writes)
 
 
-def test_inside_a_larger_graph_no_answer_outlives_a_crash_to_serve_another_question():
-    world, saver = World(), DyingSaver()
-    agent = world.agent(script(*STEPS), approve="writes")
-    parent = StateGraph(MessagesState).add_node("agent", agent).add_edge(START, "agent").compile(saver)
+@pytest.mark.parametrize("form", ["program", "plan_file"])
+def test_inside_a_larger_graph_no_answer_outlives_a_crash_to_serve_another_question(post):
+    saver = DyingSaver()
+    parent = inside_a_larger_graph(post.agent("predefined", approve="writes"), saver)
     for life in range(12):
-        world.log.clear()
+        post.sent.clear()
         saver.delete_thread("thread")
         parent.invoke({"messages": "Go."}, THREAD)
         with pytest.MonkeyPatch.context() as patch, suppress(Crash):
             patch.setattr(DyingSaver, "life", life)
             answer(parent, "approve")
         assert "error" not in question(parent.invoke(None, THREAD)), life
-        assert ("b",) not in world.called("sms"), life
+        assert post.sent in ([], post.writes[:1]), life

@@ -14,10 +14,10 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
 from planroute import create_plan_agent, read_only
+from tests.crash.programs import WRITES, programmer
 from tests.world import MODES, script, step
 
-WRITES = [f"w{n}" for n in range(5)]
-STEPS = [each for name in WRITES for each in (step(f"before_{name}", "look"), step(name, "send", name=name))]
+STEPS = [each for name in WRITES for each in (step(f"before_{name}", "look", value=1), step(name, "send", name=name))]
 
 # Children fork from a server that has done the imports, and has no threads.
 processes = multiprocessing.get_context("forkserver")
@@ -37,20 +37,23 @@ def carry_on(folder, database, thread, mode, options, started):
     """Start or resume the run, as an operator would who checks the real world when a write is in doubt."""
 
     @read_only
-    def look() -> None:
-        time.sleep(0.002)
+    def look(value):
+        # Parallel reads end in another order in each process.
+        time.sleep(random.uniform(0, 0.004))
+        return value
 
-    def send(name: str) -> str:
+    def send(name: str) -> dict:
         time.sleep(0.003)
         append(folder / "sent", name)
         time.sleep(0.003)
-        return name
+        return {"sent": name}
 
     opened = PostgresSaver if database.startswith("postgres") else SqliteSaver
     config = {"configurable": {"thread_id": thread}}
     with opened.from_conn_string(database) as saver:
         saver.setup()
-        model = script(*STEPS, declare={"ranking": [mode]})
+        declared = {"ranking": [mode]}
+        model = programmer(declare=declared) if options["program"] else script(*STEPS, declare=declared)
         nested = options["nested"]
         agent = create_plan_agent(
             model, [look, send], checkpointer=None if nested else saver, approve=options["approve"]
@@ -70,19 +73,19 @@ def carry_on(folder, database, thread, mode, options, started):
             decision = {"decision": "approve"}
             if asked["kind"] == "in_doubt":
                 append(folder / "doubts", name := asked["args"]["name"])
-                decision = (
-                    {"decision": "done", "result": name} if name in lines(folder / "sent") else {"decision": "retry"}
-                )
+                made = name in lines(folder / "sent")
+                decision = {"decision": "done", "result": {"sent": name}} if made else {"decision": "retry"}
             out = agent.invoke(Command(resume=decision), **run)
         assert out["messages"][-1].text.startswith("done"), out["messages"][-1].text
         assert nested or out["status"] == "completed"
         append(folder / "finished", "yes")
 
 
-def trial(dice, mode, url):
+def trial(dice, mode, url, program):
     """One run with up to three kills. Returns counts."""
     nested = dice.random() < 0.2
     options = {
+        "program": program,
         "nested": nested,
         "approve": dice.choice([None, None, "writes"]),
         "durability": dice.choice([None, "async"]),
@@ -121,8 +124,9 @@ def trial(dice, mode, url):
         )
 
 
-def trials(kills, url=None, seed=0):
+def trials(kills, url=None, seed=0, *, program=True):
+    """Of a program, or else of a plan file with the same writes."""
     dice, total = random.Random(seed), Counter()
     while total["kills"] < kills:
-        total.update(trial(dice, MODES[total["runs"] % len(MODES)], url))
+        total.update(trial(dice, MODES[total["runs"] % len(MODES)], url, program))
     return total
