@@ -1,4 +1,7 @@
-"""The graph that `make studio` opens: the shop, on the embedded model unless PLANROUTE_MODEL names another."""
+"""The graph that `make studio` opens: the shop, on the embedded model unless PLANROUTE_MODEL names another.
+
+Give it a task as `messages`, or a program of your own, such as top_up.py, as `plan`.
+"""
 
 import os
 

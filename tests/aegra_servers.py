@@ -17,6 +17,7 @@ from tests.postgres_server import free_port
 from tests.world import step
 
 CONFIG = Path(__file__).parents[1] / "examples/aegra/aegra.json"
+PAYDAY = CONFIG.with_name("payday.py").read_text()
 APPROVE = {"decision": "approve"}
 
 
@@ -24,11 +25,13 @@ class Server:
     def __init__(self, process, client, folder):
         self.process, self.client, self.folder = process, client, folder
 
-    def start(self, *amounts):
+    def start(self, *amounts, plan_file=False):
         """A new thread, paused before the first of these payments. It pays to its own id."""
         thread = str(uuid.uuid4())
         steps = [step(f"pay{amount}", "pay", to=thread, amount=amount) for amount in amounts]
-        self.run(thread, input={"plan": {"steps": steps, "answer": "done"}}).raise_for_status()
+        program = {"plan": PAYDAY, "inputs": {"owed": {thread: amounts}}}
+        given = {"plan": {"steps": steps, "answer": "done"}} if plan_file else program
+        self.run(thread, input=given).raise_for_status()
         return thread
 
     def run(self, thread, **request):

@@ -12,7 +12,7 @@ import httpx
 import pytest
 from langgraph_sdk import get_sync_client
 
-from tests.openai_server import OpenAIServer, all_roles
+from tests.openai_server import OpenAIServer, all_roles, calls, tagged
 from tests.postgres_server import free_port
 from tests.world import step
 
@@ -91,3 +91,51 @@ def test_a_new_turn_on_a_paused_thread_keeps_its_record_and_a_rejection_runs_not
     out = client.runs.wait(thread, assistant, command={"resume": {"decision": "reject"}})
     kinds = [event["type"] for event in out["ledger"]]
     assert out["status"] == "rejected" and "unfinished" in kinds and "call" not in kinds
+
+
+def approved_to_the_end(client, assistant, task):
+    """The output, and the arguments of each call that was approved on the way."""
+    thread, approved = client.threads.create()["thread_id"], []
+    out = client.runs.wait(thread, assistant, input=task)
+    while "__interrupt__" in out:
+        approved.append(out["__interrupt__"][0]["value"]["args"])
+        out = client.runs.wait(thread, assistant, command={"resume": {"decision": "approve"}})
+    return out, approved
+
+
+def test_the_example_program_runs_with_an_approval_for_each_write_of_its_loop(studio):
+    client, assistant, model = studio
+    model.requests.clear()
+    inputs = {"products": ["kettle", "teapot"], "level": 1000}
+    task = {"plan": (ROOT / "examples/top_up.py").read_text(), "inputs": inputs}
+    out, approved = approved_to_the_end(client, assistant, task)
+    assert (out["status"], out["answer"], model.requests) == ("completed", "Topped up 2 of 2 products.", [])
+    assert [args["product"] for args in approved] == inputs["products"]
+
+
+def test_a_models_program_runs_in_each_mode(studio, mode):
+    client, assistant, model = studio
+    program = """
+def note(name):
+    return f"{find_customer(name)['name']}, on {datetime.now():%Y}"
+for number, text in enumerate([note(name) for name in ("Ann", "Ann")], 1):
+    send_message(find_customer("Ann")["customer_id"], f"{number}: {text}")
+reply("Sent.")
+"""
+    subgoal = {"id": "send", "goal": "Send them", "tools": ["find_customer", "send_message"], "needs": []}
+    model.replies = all_roles(mode, step("unused", "restock")) | {
+        "plan": tagged(program),
+        "split": {"subgoals": [subgoal]},
+        "tools": calls("run_plan", program=program),
+    }
+    out, approved = approved_to_the_end(client, assistant, {"messages": "Write to Ann twice.", "mode": mode})
+    assert (out["status"], out["dispatches"][-1]["mode"]) == ("completed", mode), out["error"]
+    assert [args["text"][:6] for args in approved] == ["1: Ann", "2: Ann"]
+    assert [change["args"] for change in out["changes"]] == approved
+
+
+def test_a_program_that_fails_or_does_not_compile_ends_its_own_run(studio):
+    client, assistant, _ = studio
+    for program, cause in (("check_stock('moon')", "moon"), ("x = 1 / 0", "line 1"), ("open('x')", "open")):
+        out, _ = approved_to_the_end(client, assistant, {"plan": program})
+        assert out["status"] == ("invalid" if cause == "open" else "failed") and cause in out["error"]

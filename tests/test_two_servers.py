@@ -16,11 +16,13 @@ pytestmark = pytest.mark.slow
 def test_two_servers_share_threads_and_make_each_write_once(postgres_url):
     pytest.importorskip("aegra_api")
     with two_servers(postgres_url) as (first, second):
-        thread = first.start(1, 2)
-        for server, paid in ((second, [1]), (first, [1, 2])):
-            server.run(thread, command=server.approval(thread))
-            assert server.paid(thread) == paid
-        assert second.state(thread)["values"]["status"] == "completed"
+        for plan_file, answer in ((False, "Paid 3 in all."), (True, "done")):
+            thread = first.start(1, 2, plan_file=plan_file)
+            for server, paid in ((second, [1]), (first, [1, 2])):
+                server.run(thread, command=server.approval(thread))
+                assert server.paid(thread) == paid
+            values = second.state(thread)["values"]
+            assert (values["status"], values["answer"]) == ("completed", answer)
 
         counts = sum((double_resume((first, second), by_id=by_id) for by_id in (False, True) * 3), Counter())
         assert counts.pop("both_accepted") and counts == {"pairs": 6}

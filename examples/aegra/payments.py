@@ -1,4 +1,4 @@
-"""An agent for Aegra that asks before it pays. A supplied plan with an `answer` needs no model."""
+"""An agent for Aegra that asks before it pays. A supplied program, such as payday.py, needs no model."""
 
 import os
 from pathlib import Path

@@ -16,7 +16,7 @@ from planroute.audit import audit
 from planroute.study.benchmark import Task
 from planroute.study.conditions import CONDITIONS
 from planroute.study.sampling import chosen_tasks
-from tests.openai_server import Status, all_roles
+from tests.openai_server import Status, all_roles, tagged
 from tests.study.counting import Counter, Counting
 from tests.world import MODES, script, step
 
@@ -309,9 +309,11 @@ def test_ctrl_c_stops_the_episodes_at_their_next_call_and_records_none(tmp_path,
 
 
 @pytest.mark.slow
-def test_on_two_dask_workers_no_episode_is_lost_or_doubled_when_one_is_killed(tmp_path, served):
+def test_on_two_dask_workers_no_episode_is_lost_or_doubled_when_one_is_killed(tmp_path, served, openai_server):
     from distributed import Client, LocalCluster
 
+    program = "while look() < 2:\n    add(1)\nreply('It is at 2.')"
+    openai_server.replies["plan"] = tagged(program)
     (tmp_path / "hold").touch()
     with (
         LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address=None) as cluster,
@@ -336,6 +338,8 @@ def test_on_two_dask_workers_no_episode_is_lost_or_doubled_when_one_is_killed(tm
     rows = lines(tmp_path / "out" / "results.jsonl")
     assert len({(row["task"], row["condition"]) for row in rows}) == len(rows) == 24
     assert sum(row["success"] for row in rows) == 12 + 1
+    played = [row for row in rows if row["condition"] == "predefined"]
+    assert {(row["status"], row["tool_calls"]) for row in played} == {("completed", 5)}
 
 
 @pytest.mark.slow
