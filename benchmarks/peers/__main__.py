@@ -6,12 +6,13 @@ import platform
 import sys
 from importlib.metadata import version
 
+from benchmarks.peers.catalog import tools
 from benchmarks.peers.crowd import crowd
 from benchmarks.peers.features import audit, modes, start
 from benchmarks.peers.latency import chain, reads
 from benchmarks.peers.overhead import long, steps, turns
 
-ROWS = {row.__name__: row for row in (chain, reads, steps, long, turns, crowd, modes, audit)} | {"help": start}
+ROWS = {row.__name__: row for row in (chain, reads, tools, steps, long, turns, crowd, modes, audit)} | {"help": start}
 
 
 def main() -> bool:

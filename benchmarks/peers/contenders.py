@@ -12,9 +12,10 @@ from langgraph.types import Durability
 
 from benchmarks.peers.job import Job
 from benchmarks.peers.model import PROVIDER, Solver
+from benchmarks.peers.plans import Writer, loops, plan_file, statements
 from planroute import Limits, create_plan_agent
 
-LIMITS = Limits(max_steps=1000, max_tool_calls=2000, max_model_calls=5000, timeout_s=3600)
+LIMITS = Limits(max_steps=2000, max_tool_calls=2000, max_model_calls=5000, timeout_s=3600)
 
 
 class _DeltaState(AgentState[Any]):
@@ -50,9 +51,10 @@ class Contender:
     name: str
     factory: Callable[..., Any]
     durability: Durability | None = None
+    writer: Writer = loops
 
     def agent(self, job: Job, checkpointer: Any = None, **model: Any) -> Any:
-        solver = Solver(calls=[each.name for each in job.calls], **model)
+        solver = Solver(calls=[each.name for each in job.calls], writer=self.writer, **model)
         return self.factory(solver, job.tools, checkpointer=checkpointer)
 
     def run(self, agent: Any, job: Job, *chains: int, **config: Any) -> None:
@@ -61,6 +63,8 @@ class Contender:
 
 
 PLANROUTE = Contender("planroute", _planroute)
+STATEMENTS = Contender("planroute, a statement a call", _planroute, writer=statements)
+PLAN_FILE = Contender("planroute, a plan file", _planroute, writer=plan_file)
 PEERS = (Contender("create_agent", _create_agent), Contender("deepagents", _deepagents))
 ALL = (PLANROUTE, *PEERS)
 OTHER_SETTINGS = (

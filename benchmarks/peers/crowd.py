@@ -6,16 +6,16 @@ import re
 import resource
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
+import psutil
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from benchmarks.peers.contenders import ALL, Contender
-from benchmarks.peers.figures import Figure, Goal
+from benchmarks.peers.figures import Figure, Goal, cpu_seconds
 from benchmarks.peers.job import Job, Record, reader, record, writer
 
 RUNS = 5000
@@ -41,14 +41,16 @@ def crowd() -> Iterator[Figure]:
 
 
 def measure(contender: Contender, runs: int) -> Result:
-    started = time.process_time()
+    started = cpu_seconds()
     with tempfile.TemporaryDirectory() as folder:
         wrong = asyncio.run(_wrong_runs(contender, runs, f"{folder}/runs.db"))
-    return Result(wrong, _peak_megabytes(), time.process_time() - started)
+    return Result(wrong, _peak_megabytes(), cpu_seconds() - started)
 
 
 def _peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    """With what the sandbox's processes hold at the end."""
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return (own + sum(child.memory_info().rss for child in psutil.Process().children())) / 1e6
 
 
 async def _wrong_runs(contender: Contender, runs: int, database: str) -> int:

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import statistics
 import subprocess
 import sys
@@ -20,16 +19,19 @@ from planroute import create_plan_agent
 from planroute.audit import audit as audited
 from planroute.audit import read_traces, summarize
 from planroute.state.plan import MODES
-from tests.openai_server import OpenAIServer, all_roles, calls
+from planroute.tools.tool import RUN_PLAN
+from tests.openai_server import OpenAIServer, all_roles, calls, tagged
 from tests.world import THREAD, script, step
 
 tools = [reader(), writer()]
 
 _LENGTHS = (4, 200)
+_SPLIT = {"subgoals": [{"id": "all", "goal": "Close them", "tools": [each.name for each in tools], "needs": []}]}
 
 
-def _steps(length: int) -> list[dict[str, Any]]:
-    return [step(f"s{number}", tools[number % 2].name, key=f"k0-{number}") for number in range(length)]
+def _program(length: int) -> str:
+    pair = """close_record(read_record(f"k0-{number}")["next"])"""
+    return f"for number in range({length // 2}):\n    {pair}\nreply('Done.')"
 
 
 def _run(mode: str, agent: Any) -> dict[str, Any]:
@@ -39,7 +41,8 @@ def _run(mode: str, agent: Any) -> dict[str, Any]:
 
 
 def _agent(length: int, checkpointer: Any = None) -> Any:
-    return create_plan_agent(script(*_steps(length)), tools, checkpointer=checkpointer, limits=LIMITS)
+    model = script(plan=_program(length), work=_program(length), orchestrate=_SPLIT)
+    return create_plan_agent(model, tools, checkpointer=checkpointer, limits=LIMITS)
 
 
 def _command(*args: object) -> float:
@@ -51,40 +54,28 @@ def _command(*args: object) -> float:
     return after.children_user + after.children_system - before.children_user - before.children_system
 
 
-def _work(request: dict[str, Any]) -> Any:
-    if request["messages"][-1]["role"] == "tool":
-        return calls("end_step", outcome="done", result="It is done.")
-    tool, key = re.findall(r"Use (\w+) on (k0-\d+)", request["messages"][-1]["content"])[-1]
-    return calls(tool, key=key)
-
-
-def _review(request: dict[str, Any]) -> Any:
-    ahead = '- "continue"' in request["messages"][-1]["content"]
-    return {"decision": "continue" if ahead else "finish", "answer": "Done."}
-
-
-def _replies(mode: str, steps: list[dict[str, Any]]) -> dict[str, Any]:
-    goals = [{"id": s["id"], "goal": f"Use {s['tool']} on {s['args']['key']}", "tools": [s["tool"]]} for s in steps]
-    own = {"plan": {"steps": steps}, "split": {"subgoals": goals}, "tools": _work, "decision": _review}
-    return all_roles(mode, steps[0]) | own
+def _replies(mode: str, length: int) -> dict[str, Any]:
+    program = _program(length)
+    own = {"plan": tagged(program), "split": _SPLIT, "tools": calls(RUN_PLAN, program=program)}
+    return all_roles(mode, step("unused", "read_record")) | own
 
 
 def modes() -> Iterator[Figure]:
-    """Each mode on 4 and 200 steps, half of them writes, through Python and the command line."""
+    """Each mode on a loop of 4 and of 200 calls, half of them writes, through Python and the command line."""
     for mode in MODES:
         _run(mode, _agent(2))
     for length in _LENGTHS:
         costs = {mode: cost(partial(_agent, length), partial(_run, mode), 1).ms for mode in MODES}
-        yield Figure(f"{length} steps through Python: CPU", costs, "ms")
+        yield Figure(f"{length} calls through Python: CPU", costs, "ms")
     with OpenAIServer() as server, tempfile.TemporaryDirectory() as folder:
         options = ["--tools", __name__, "--model", "openai:scripted", "--base-url", server.url, "--yes"]
         options += ["--db", f"{folder}/runs.db", "--limit", f"max_model_calls={LIMITS.max_model_calls}"]
         for length in _LENGTHS:
             seconds = {}
             for mode in MODES:
-                server.replies = _replies(mode, _steps(length))
-                seconds[mode] = _command("run", "Go.", *options)
-            yield Figure(f"{length} steps through the command line and a model on loopback: CPU", seconds, "s")
+                server.replies = _replies(mode, length)
+                seconds[mode] = _command("run", "Go.", "--mode", mode, *options)
+            yield Figure(f"{length} calls through the command line and a model on loopback: CPU", seconds, "s")
         server.shutdown()
 
 
@@ -101,7 +92,7 @@ def audit() -> Iterator[Figure]:
                 "command line": _command("audit", file),
                 "command line, with --html": _command("audit", file, "--html", file.with_suffix(".html")),
             }
-            yield Figure(f"The audit of {runs:,} x {length:,} steps: CPU", seconds, "s")
+            yield Figure(f"The audit of {runs:,} x {length:,} calls: CPU", seconds, "s")
 
 
 def start() -> Iterator[Figure]:

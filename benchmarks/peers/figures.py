@@ -1,6 +1,7 @@
 """What a row reports, and how CPU time and stored bytes are measured."""
 
 import gc
+import os
 import statistics
 import tempfile
 import time
@@ -9,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import psutil
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 
 
@@ -57,15 +60,34 @@ class Cost(NamedTuple):
         return cls(*map(statistics.median, zip(*costs, strict=True)))
 
 
-def cost(build: Callable[[SqliteSaver], Any], use: Callable[[Any], object], count: int) -> Cost:
-    """The CPU time of all threads while an agent is used, and the size of its SQLite file, each over `count`."""
+def cpu_seconds() -> float:
+    """Of all threads, and of the child processes, in which programs run."""
+    times, children = os.times(), (child.cpu_times() for child in psutil.Process().children())
+    return time.process_time() + times.children_user + times.children_system + sum(c.user + c.system for c in children)
+
+
+def cost(build: Callable[[Any], Any], use: Callable[[Any], object], count: int, *, in_memory: bool = False) -> Cost:
+    """The CPU time while an agent is used, and what its checkpointer stores, each over `count`."""
+    if in_memory:
+        saver = InMemorySaver()
+        seconds = _cpu_of(use, build(saver))
+        return Cost(1000 * seconds / count, _size([saver.storage, saver.writes, saver.blobs]) / 1000 / count)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "runs.db")
-        with SqliteSaver.from_conn_string(str(file)) as saver:
-            saver.setup()
-            agent = build(saver)
-            gc.collect()
-            started = time.process_time()
-            use(agent)
-            seconds = time.process_time() - started
+        with SqliteSaver.from_conn_string(str(file)) as database:
+            database.setup()
+            seconds = _cpu_of(use, build(database))
         return Cost(1000 * seconds / count, file.stat().st_size / 1000 / count)
+
+
+def _cpu_of(use: Callable[[Any], object], agent: Any) -> float:
+    gc.collect()
+    started = cpu_seconds()
+    use(agent)
+    return cpu_seconds() - started
+
+
+def _size(stored: Any) -> int:
+    if isinstance(stored, dict | list | tuple):
+        return sum(map(_size, stored.values() if isinstance(stored, dict) else stored))
+    return len(stored) if isinstance(stored, bytes) else 0

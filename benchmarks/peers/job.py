@@ -42,10 +42,11 @@ def writer(function: Callable[[str], Any] = record) -> BaseTool:
 class Job:
     calls: Sequence[BaseTool]
     """The tool for each link of a chain."""
+    spare_tools: Sequence[BaseTool] = ()
 
     @property
     def tools(self) -> list[BaseTool]:
-        return list({each.name: each for each in self.calls}.values())
+        return list({each.name: each for each in (*self.calls, *self.spare_tools)}.values())
 
     def task(self, *chains: int) -> str:
         starts = ", ".join(f"k{chain}-0" for chain in chains)

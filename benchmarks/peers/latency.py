@@ -3,6 +3,7 @@
 import gc
 import json
 import random
+import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage
 
-from benchmarks.peers.contenders import ALL, PLANROUTE, Contender
+from benchmarks.peers.contenders import ALL, PLANROUTE, STATEMENTS, Contender
 from benchmarks.peers.figures import Figure, Goal, against_peers
 from benchmarks.peers.job import Job, Record, reader, record
 from planroute.models.local import DEFAULT_MODEL
@@ -51,14 +52,14 @@ def _seconds(contender: Contender, job: Job, *chains: int, **model: Any) -> floa
 def chain() -> Iterator[Figure]:
     """10 dependent calls with 1 KB results: model calls, tokens, and wall time at 1 s a model call."""
     job = Job([reader()] * 10)
-    entries = {each.name: (each, True) for each in ALL} | {"planroute, answer in the plan": (PLANROUTE, False)}
+    entries = {each.name: (each, False) for each in ALL} | {"planroute, reply after the results": (PLANROUTE, True)}
     calls, tokens, seconds = {}, {}, {}
     for name, (contender, words_reply) in entries.items():
         heard = Transcript()
         _seconds(contender, job, 0, words_reply=words_reply, listener=heard.hear)
         calls[name], tokens[name] = len(heard.calls), heard.tokens()
         seconds[name] = _seconds(contender, job, 0, words_reply=words_reply, seconds=1)
-    yield Figure("Chain of 10: model calls", calls, goal=Goal("planroute's", calls["planroute"], 3))
+    yield Figure("Chain of 10: model calls", calls, goal=Goal("planroute's", calls["planroute"], 1))
     yield against_peers("Chain of 10: tokens, in and out", tokens, "", 1 / 3)
     yield against_peers("Chain of 10: wall time at 1 s a model call", seconds, "s", 1 / 3)
 
@@ -73,9 +74,10 @@ def reads() -> Iterator[Figure]:
         return record(key)
 
     seconds = {}
-    for contender in ALL:
+    for contender in (*ALL, STATEMENTS):
         _seconds(contender, Job([reader()]), 0)
-        seconds[contender.name] = _seconds(contender, Job([reader(slow)] * len(links)), *chains)
+        job = Job([reader(slow)] * len(links))
+        seconds[contender.name] = statistics.median(_seconds(contender, job, *chains) for _ in range(5))
     path = max(sum(waits[f"k{chain}-{link}"] for link in links) for chain in chains)
-    goal = Goal("times the critical path", seconds["planroute"] / path, 1.1)
+    goal = Goal("times the critical path", max(seconds[PLANROUTE.name], seconds[STATEMENTS.name]) / path, 1.1)
     yield Figure("48 reads in 12 chains: wall time", {**seconds, "the critical path": path}, "s", goal)

@@ -16,17 +16,19 @@ from langchain_core.messages import AIMessage, BaseMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 
 from benchmarks.peers.job import answer, starts_in
+from benchmarks.peers.plans import Writer, loops
+from planroute.models.tags import with_tags
 from planroute.models.typed import TypedChatModel
-from planroute.state.plan import MODES
 
 PROVIDER = "benchmark"
 
 
 class Solver(TypedChatModel):
     calls: list[str]
+    writer: Writer = loops
     seconds: float = 0
     words_reply: bool = False
-    """Whether it leaves the answer out of its plan, and so is asked for one when the results are in."""
+    """Whether it leaves the reply out of its program, and so is asked for one when the results are in."""
     listener: Callable[[list[BaseMessage], dict[str, Any], AIMessage], None] | None = None
 
     @property
@@ -61,20 +63,13 @@ class Solver(TypedChatModel):
         return AIMessage("", tool_calls=calls)
 
     def _as_role(self, role: str, prompt: str) -> str:
-        match role:
-            case "declare":
-                return json.dumps({"reason": "Every step can be written down now.", "ranking": MODES})
-            case "plan":
-                return json.dumps(self._plan(starts_in(prompt)))
-            case "reply":
-                return answer(re.findall(rf"k\d+-{len(self.calls)}\b", prompt))
-        raise ValueError(f"A run that goes well does not ask the role {role}.")
-
-    def _plan(self, keys: list[str]) -> dict[str, Any]:
-        steps = []
-        for name in self.calls:
-            for chain, key in enumerate(keys):
-                steps.append({"tool": name, "id": f"record_{len(steps) + 1}", "args": {"key": key}})
-                keys[chain] = f"${{record_{len(steps)}.next}}"
-        plan = {"note": "Each record gives the key of the next, and the task gives the first.", "steps": steps}
-        return plan if self.words_reply else {**plan, "answer": answer(keys)}
+        if role == "declare":
+            plan = self.writer(self.calls, starts_in(prompt))
+            if self.words_reply:
+                return with_tags(plan.rpartition("\n")[0], {"mode": "sequential"})
+            return with_tags(plan, {"mode": "predefined"})
+        if role == "replan" and self.words_reply:
+            return answer(re.findall(rf"k\d+-{len(self.calls)}\b", prompt))
+        if role == "summarize":
+            return "Chains of records were followed, and each was answered."
+        raise ValueError(f"A run that goes well does not ask the role {role}: {prompt}")

@@ -1,4 +1,4 @@
-"""CPU time and stored bytes, with tools and a model that take no time, and a SQLite checkpointer."""
+"""CPU time and stored bytes, with tools and a model that take no time, and a checkpointer."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -8,7 +8,7 @@ from langchain_core.messages import RemoveMessage
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.message import REMOVE_ALL_MESSAGES
 
-from benchmarks.peers.contenders import ALL, OTHER_SETTINGS, PLANROUTE, Contender
+from benchmarks.peers.contenders import ALL, OTHER_SETTINGS, PLAN_FILE, PLANROUTE, STATEMENTS, Contender
 from benchmarks.peers.figures import Cost, Figure, Goal, against_peers, cost
 from benchmarks.peers.job import Job, reader, record, writer
 from planroute.state.graph import Ledger
@@ -17,14 +17,15 @@ _KINDS = {"read": (reader, 1 / 5), "write": (writer, 1 / 2)}
 _REPEATS = 5
 
 
-def _step_costs(entries: dict[str, tuple[Contender, Job]]) -> dict[str, Cost]:
+def _step_costs(entries: dict[str, tuple[Contender, Job]], *, in_memory: bool = False) -> dict[str, Cost]:
     """Medians. The entries take turns, so that a busy moment of the machine falls on all alike."""
-    rounds = [{name: _step_cost(*entry) for name, entry in entries.items()} for _ in range(_REPEATS)]
+    rounds = [{name: _step_cost(*entry, in_memory) for name, entry in entries.items()} for _ in range(_REPEATS)]
     return {name: Cost.median([each[name] for each in rounds]) for name in entries}
 
 
-def _step_cost(contender: Contender, job: Job) -> Cost:
-    return cost(partial(contender.agent, job), lambda agent: contender.run(agent, job, 0), len(job.calls))
+def _step_cost(contender: Contender, job: Job, in_memory: bool) -> Cost:
+    build = partial(contender.agent, job)
+    return cost(build, lambda agent: contender.run(agent, job, 0), len(job.calls), in_memory=in_memory)
 
 
 class _BareState(TypedDict):
@@ -43,7 +44,7 @@ def steps() -> Iterator[Figure]:
     """100 chained calls: CPU and stored bytes a step."""
     for kind, (tool, share) in _KINDS.items():
         job = Job([tool()] * 100)
-        costs = _step_costs({each.name: (each, job) for each in (*ALL, *OTHER_SETTINGS)})
+        costs = _step_costs({each.name: (each, job) for each in (*ALL, PLAN_FILE, *OTHER_SETTINGS)})
         if kind == "write":
             costs["a bare LangGraph step"] = Cost.median([_bare_step_cost(100) for _ in range(_REPEATS)])
         yield against_peers(f"100 {kind}s: CPU a step", {name: c.ms for name, c in costs.items()}, "ms", share)
@@ -51,10 +52,17 @@ def steps() -> Iterator[Figure]:
 
 
 def long() -> Iterator[Figure]:
-    """planroute at 1,000 steps against 100."""
-    for kind, (tool, _) in _KINDS.items():
-        costs = _step_costs({f"{length:,} {kind}s": (PLANROUTE, Job([tool()] * length)) for length in (100, 1000)})
-        yield from _growth("A step of a long plan", costs, 1.5)
+    """planroute at 1,000 calls against 100."""
+    for what, contender, kind, in_memory, bound in (
+        ("in a loop, on SQLite", PLANROUTE, "write", False, 1.1),
+        ("in a loop, in memory", PLANROUTE, "write", True, 1.1),
+        ("in a loop, on SQLite", PLANROUTE, "read", False, 1.1),
+        ("in a statement of its own, on SQLite", STATEMENTS, "write", False, 1.5),
+        ("in a statement of its own, on SQLite", STATEMENTS, "read", False, 1.5),
+        ("in a plan file, on SQLite", PLAN_FILE, "write", False, 1.5),
+    ):
+        entries = {f"{count:,} {kind}s": (contender, Job([_KINDS[kind][0]()] * count)) for count in (100, 1000)}
+        yield from _growth(f"A {kind} {what}", _step_costs(entries, in_memory=in_memory), bound)
 
 
 def turns() -> Iterator[Figure]:
