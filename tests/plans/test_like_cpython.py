@@ -292,3 +292,8 @@ class Programs:
 @pytest.mark.parametrize("seed", range(150))
 def test_random_programs(seed):
     check(Programs(seed).program())
+
+
+def test_a_program_may_have_more_variables_than_one_function_of_the_sandbox_can_capture():
+    source = "; ".join([*(f"n{n} = {n}" for n in range(300)), "out = get(n299)"])
+    assert in_a_plan(source)[:2] == in_cpython(source)

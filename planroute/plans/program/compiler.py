@@ -178,7 +178,8 @@ def _module(body: list[ast.stmt], variables: list[str], reads: list[str]) -> ast
     head: list[ast.stmt] = [
         # A helper's `global` needs the name to be the function's.
         ast.If(ast.Constant(False), [ast.Pass(), *(assign(name, ast.Constant(None)) for name in variables)], []),
-        ast.Assign([where], ast.Lambda(parameters(), readers), lineno=0),
+        # A function for each, since one function of the sandbox can capture only 255 variables.
+        ast.Assign([where], readers, lineno=0),
     ]
     end = ast.Expr(runtime("end", ast.Constant("end")))
     main = function(f"{PREFIX}main", signature, [*head, *body, end], is_async=True)

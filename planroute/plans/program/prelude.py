@@ -10,7 +10,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
-state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict}
+state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": {}}
 
 # The sandbox cannot subclass Exception. No program catches this one for another reason.
 ToolError = binascii.Incomplete
@@ -53,7 +53,7 @@ def end(how: str, text: Any = "") -> None:
 def report() -> tuple[int, list[Any], dict[str, Any], list[str]]:
     """The step in hand, what was printed, the variables that hold data, and the names of the others."""
     kept, others = {}, []
-    for name, read in state["variables"]().items():
+    for name, read in state["variables"].items():
         try:
             kept[name] = data(read())
         except NameError:
