@@ -7,6 +7,7 @@ the top, and the gate answers from the ledger for as long as the calls are the r
 import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from planroute.executor.calls import CallRunner
@@ -85,12 +86,17 @@ class Interpreter:
             self._sandbox.close()
             raise
 
-    def printed(self, agent: AgentSpec, ended: Ended) -> list[str]:
+    def printed(self, agent: AgentSpec, turn: Turn, ended: Ended) -> list[str]:
         """Without whole results, which a model is shown anyway, or must not be: an artifact."""
         outcomes = (each for listed in self.outcomes.values() for each in listed) if ended.printed else ()
         results = {str(decoded(each.value)) for each in outcomes if each.call}
-        texts = (said if isinstance(said, str) else agent.prompter.catalog.details(said) for _, said in ended.printed)
-        return [excerpt(text, agent.limits.max_result_bytes) for text in texts if text not in results]
+        shown = partial(agent.prompter.artifacts(turn).printed, self.compiled, self.variables)
+        texts = (
+            shown(step, said) if isinstance(said, str) else agent.prompter.catalog.details(said)
+            for step, said in ended.printed
+            if not (isinstance(said, str) and said in results)
+        )
+        return [excerpt(text, agent.limits.max_result_bytes) for text in texts]
 
     def has_unread_text(self, step: int) -> bool:
         return any(tested_by is None or tested_by > step for tested_by in self._unread)
@@ -147,8 +153,8 @@ class Interpreter:
             turn.exhausted("max_seconds", "the program")
         await asyncio.sleep(seconds)
 
-    async def _call(self, host: Host, number: int, path: str, *arguments: Any) -> tuple[str | None, Any]:
-        """The error, if there is one, and the value."""
+    async def _call(self, host: Host, number: int, path: str, batch: int, *arguments: Any) -> tuple[str | None, Any]:
+        """The error, if there is one, and the value. A call that opens a batch brings the number of calls in it."""
         index, _, inner = path.partition("@")
         place, turn = within(host.place_of(int(index)), f"@{inner}"), host.turn
         # A call that the gate refuses costs no budget, and a loop may catch the refusal for ever.
@@ -160,6 +166,7 @@ class Interpreter:
             self._made += 1
             return f"{self.compiled.sites[number].tool or 'goal'}: {error}", None
         self._replaying = place["key"] in turn.journal.calls and place["key"] not in turn.invocation.stored_intents
+        turn.check_batch(batch, place)
         view = host.view() if step.goal else View([], [])
         outcome = await CallRunner(host.agent, turn, host.gate, step, host.clock, host.generation, view, []).run(place)
         self._made += 1

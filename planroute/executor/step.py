@@ -114,6 +114,8 @@ class StepRunner:
         if changes_things(step, self.agent.tools):
             # Kept across pauses, or each item would replay all those before it.
             done: list[Outcome] = self.turn.invocation.memo.setdefault((Outcome, place["key"]), [])
+            if step.tool:
+                self.turn.check_batch(len(items), ev.within(place, "[0]"))
             while len(done) < len(items) and not (done and done[-1].error):
                 done.append(await run_item(len(done)))
         else:

@@ -165,6 +165,8 @@ class Variable(TypedDict, total=False):
     """The value with tags for what JSON lacks, such as sets and dates."""
     call: str
     """The key of the call whose result it holds."""
+    hidden: bool
+    """It derives from a tool's artifact."""
 
 
 class StopEvent(_Event):
@@ -222,9 +224,15 @@ class CallEvent(_Placed):
     """On a write: the fingerprints by which a later plan's equal write is known."""
     declared: NotRequired[dict[str, Any]]
     """The arguments before a person edited them."""
+    turn: NotRequired[str]
+    """The id of the unfinished turn that began it."""
     fork: NotRequired[bool]
+    hidden: NotRequired[list[str]]
+    """The arguments that derive from a tool's artifact."""
+    secrets: NotRequired[list[list[str | int]]]
+    """The path to each SecretStr in the arguments."""
     typed: NotRequired[bool]
-    """The tool declares its result's schema."""
+    """The tool or the plan declares the result's schema."""
 
 
 class ResultEvent(_Event):
@@ -263,6 +271,10 @@ class ReuseEvent(_Placed):
     args: dict[str, Any]
     edition: int
     fingerprint: str
+    hidden: NotRequired[list[str]]
+    secrets: NotRequired[list[list[str | int]]]
+    id: NotRequired[str]
+    """Of the earlier call. Format 1 has only the fingerprint."""
     value: Any
     shown: NotRequired[str]
 
@@ -330,6 +342,10 @@ class DecisionEvent(_Event):
     type: Literal["decision"]
     key: str
     answer: Any
+    by: NotRequired[Literal["planner"]]
+    """By default, a person."""
+    id: NotRequired[str]
+    """Of the interrupt that it answers."""
 
 
 class ReviewEvent(_Event):

@@ -18,6 +18,8 @@ from planroute.tools.tool import Tool
 
 _PLACE = re.compile(r"\b(first|second|third|last|latest|newest|oldest|earliest|recent|next|top)\b", re.IGNORECASE)
 _TIME = re.compile(r"date|time|day|since|until|start|\bend|\bdue|when|expir|_at\b|_on\b", re.IGNORECASE)
+_DATED = re.compile(r"(^|_)(date|due|month)(_|$)|_(at|on)$")
+_YEAR, _MONTH, _DAY = (f'/"[0-9]{{4}}(-[0-9]{{2}}){{{parts}}}"/' for parts in range(3))
 _EQUALS = either(map(code, (" == ", " != ")))
 COMPARES = either(map(code, (" == ", " != ", " < ", " <= ", " > ", " >= ")))
 OPERATOR = either(map(code, (" + ", " - ", " * ", " / ", " // ")))
@@ -36,6 +38,7 @@ class Room(NamedTuple):
         return Room(self.calls - 1, self.searches)
 
 
+ROOM = Room()
 _IN_CONDITION = Room(3, searches=False)
 
 
@@ -47,6 +50,8 @@ class Lookups:
     """The code of values that are there before the program: inputs and variables."""
     guessed: Collection[tuple[str, str]] = ()
     """Tools and parameters for which the model has made a value up. Now it can only look them up."""
+    untested: Collection[str] = ()
+    """Fields by which the model has filtered a list for no reason."""
 
     @cached_property
     def scopes(self) -> Scopes:
@@ -114,21 +119,20 @@ class Lookups:
         return chain(self.item(rows, room), subscripts(path[last + 1 :]))
 
     def item(self, rows: Field, room: Room) -> str | None:
+        return self.rules.name(("item", rows, room), lambda: self.pick(rows, self.field(rows, room), room))
+
+    def pick(self, rows: Field, source: str | None, room: Room = ROOM) -> str | None:
         """One item of a list: by its place, by a condition, or the least or greatest."""
+        # Free to choose, a small model takes the first item of a catalogue for whichever one is meant.
+        placed = rows.tool.parameters["properties"] or _PLACE.search(self.sources.shown)
+        by_place = fill("…[…]", source, "/-1|[0-9]/") if placed else None
+        if not (room.searches and source):
+            return by_place
+        row = self.scopes.variable(rows)
+        found = fill(f"next({row} for {row} in … if …)", source, self.condition(rows))
+        return self.rules.add(either([by_place, found, self._extreme(rows, source)]))
 
-        def body() -> str | None:
-            source, row = self.field(rows, room), self.scopes.variable(rows)
-            # Free to choose, a small model takes the first item of a catalogue for whichever one is meant.
-            placed = rows.tool.parameters["properties"] or _PLACE.search(self.sources.shown)
-            by_place = fill("…[…]", source, "/-1|[0-9]/") if placed else None
-            if not (room.searches and source):
-                return by_place
-            found = fill(f"next({row} for {row} in … if …)", source, self.condition(rows))
-            return either([by_place, found, self.extreme(rows, source)])
-
-        return self.rules.name(("item", rows, room), body)
-
-    def extreme(self, rows: Field, source: str | None) -> str | None:
+    def _extreme(self, rows: Field, source: str | None) -> str | None:
         scope = self.scopes.of_item(rows)
         key = self.rules.add(either(text for field, text in scope.reach.items() if field.is_value))
         among = either([source, self.filtered(rows, source)])
@@ -143,7 +147,8 @@ class Lookups:
 
         def body() -> str | None:
             reach = self.scopes.of_item(rows).reach
-            return several(self.test(reach, reach), JOINS or "", 3)
+            subjects = {field: text for field, text in reach.items() if field.name not in self.untested}
+            return several(self.test(subjects, reach), JOINS or "", 3)
 
         return self.rules.name(("condition", rows), body)
 
@@ -196,6 +201,10 @@ class Lookups:
     def _text_test(self, name: str) -> str | None:
         def body() -> str | None:
             same = self.one_of(self.sources.named(name), _IN_CONDITION)
+            if _DATED.search(name):
+                # Or it would compare with the task's own words, such as "March 2031", and find nothing.
+                day = either([_MONTH if "month" in name else _DAY, self._time, same, *map(code, self.given)])
+                return either([chain(COMPARES, day), fill(".startswith(…)", either([_MONTH, _DAY, _YEAR]))])
             other = either([self.written(name, {"type": "string"}), same, *map(code, self.given)])
             among = fill(" in […]", several("TEXT", code(", "), 4))
             return either([chain(COMPARES, other), among, fill(".startswith(…)", "TEXT")])
