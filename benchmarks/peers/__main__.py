@@ -7,7 +7,7 @@ import sys
 from importlib.metadata import version
 
 from benchmarks.peers.catalog import tools
-from benchmarks.peers.crowd import crowd
+from benchmarks.peers.crowd import RUNS, crowd
 from benchmarks.peers.features import audit, modes, start
 from benchmarks.peers.latency import chain, reads
 from benchmarks.peers.overhead import long, steps, turns
@@ -22,14 +22,16 @@ def main() -> bool:
         formatter_class=argparse.RawTextHelpFormatter,
     )
     parser.add_argument("rows", nargs="*", metavar="ROW", help="the rows to run; by default, all")
-    names = parser.parse_args().rows or ROWS
+    parser.add_argument("--runs", type=int, default=RUNS, help="of the row crowd (%(default)s)")
+    args = parser.parse_args()
+    names = args.rows or ROWS
     if unknown := set(names) - set(ROWS):
         parser.error(f"there is no row {unknown.pop()!r}; the rows are: {', '.join(ROWS)}")
     versions = ", ".join(f"{name} {version(name)}" for name in ("planroute", "langchain", "deepagents", "langgraph"))
     print(f"{versions}; Python {platform.python_version()}, {os.cpu_count()} cores. The model is scripted.")
     missed = False
     for name in names:
-        for figure in ROWS[name]():
+        for figure in crowd(args.runs) if name == "crowd" else ROWS[name]():
             print(f"\n{figure}", flush=True)
             missed |= bool(figure.goal and not figure.goal.met)
     return missed

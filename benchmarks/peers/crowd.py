@@ -27,17 +27,17 @@ class Result(NamedTuple):
     cpu_seconds: float
 
 
-def crowd() -> Iterator[Figure]:
-    """5,000 runs of a read and a write. No read returns before all have begun."""
+def crowd(runs: int = RUNS) -> Iterator[Figure]:
+    """Many runs at once, of a read and a write. No read returns before all have begun."""
     results = {}
     for contender in ALL:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            results[contender.name] = fresh.submit(measure, contender, RUNS).result()
+            results[contender.name] = fresh.submit(measure, contender, runs).result()
     ours = results["planroute"]
     wrong, memory, cpu = (dict(zip(results, column, strict=True)) for column in zip(*results.values(), strict=True))
-    yield Figure(f"{RUNS:,} runs at once: wrong or mixed up", wrong, goal=Goal("planroute's", ours.wrong, 0))
-    yield Figure(f"{RUNS:,} runs at once: peak memory", memory, "MB", Goal("planroute's", ours.megabytes, 2000))
-    yield Figure(f"{RUNS:,} runs at once: CPU in all", cpu, "s")
+    yield Figure(f"{runs:,} runs at once: wrong or mixed up", wrong, goal=Goal("planroute's", ours.wrong, 0))
+    yield Figure(f"{runs:,} runs at once: peak memory", memory, "MB", Goal("planroute's", ours.megabytes, 2000))
+    yield Figure(f"{runs:,} runs at once: CPU in all", cpu, "s")
 
 
 def measure(contender: Contender, runs: int) -> Result:

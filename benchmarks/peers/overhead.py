@@ -14,7 +14,7 @@ from benchmarks.peers.job import Job, reader, record, writer
 from planroute.state.graph import Ledger
 
 _KINDS = {"read": (reader, 1 / 5), "write": (writer, 1 / 2)}
-_REPEATS = 5
+_REPEATS = 3
 
 
 def _step_costs(entries: dict[str, tuple[Contender, Job]], *, in_memory: bool = False) -> dict[str, Cost]:
