@@ -16,6 +16,7 @@ from planroute.runtime.claim import Claim
 from planroute.runtime.streams import Reader
 from planroute.runtime.threads import in_thread
 from planroute.state import events as ev
+from planroute.state.graph import Dispatch
 from planroute.state.journal import Journal
 from planroute.state.limits import Limits
 from planroute.state.values import excerpt
@@ -57,6 +58,7 @@ class Invocation:
     claim: Claim | None = None
     journal: Journal = field(default_factory=Journal)
     messages: Sequence[AnyMessage] = ()
+    dispatches: Sequence[Dispatch] = ()
     emit: Callable[[Any], None] | None = None
     stored_intents: set[str] = field(default_factory=set)
     """Calls whose intent this invocation stored. Any other intent was left by a crash."""
@@ -134,7 +136,13 @@ class Turn:
         """Record an event unless its key has one of the type: a step runs again after each pause."""
         return self.journal.find(event["type"], str(event.get("key"))) or self.record(event)
 
-    def answer(self, key: str, about: Literal["plan", "call", "in_doubt", "tool"], ask: Any) -> Any:
+    def answer(
+        self,
+        key: str,
+        about: Literal["plan", "call", "in_doubt", "tool"],
+        ask: Any,
+        batch: list[ev.Place] | None = None,
+    ) -> Any:
         """A person's answer to a question. If there is none yet, the node pauses for it."""
         if decision := self.journal.find("decision", key):
             return decision["answer"]
@@ -145,7 +153,10 @@ class Turn:
                 final=True,
             )
         if key not in self.journal.questions:
-            self.record(ev.QuestionEvent(type="question", key=key, about=about, ask=ask))
+            question = ev.QuestionEvent(type="question", key=key, about=about, ask=ask)
+            if batch:
+                question["batch"] = batch
+            self.record(question)
         raise Pause
 
     def end(self, halt: Halt) -> ev.EndEvent:
