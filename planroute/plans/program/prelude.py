@@ -10,7 +10,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
-state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict, "batch": 0}
+state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": {}, "batch": 0}
 proposal: dict[str, Any] = {"question": None, "is_used": False}
 preview: dict[str, Any] = {"guesses": 0, "unknown": set(), "most": None}
 
@@ -148,7 +148,7 @@ def end(how: str, text: Any = "") -> None:
 def report() -> tuple[int, list[Any], dict[str, Any], list[str]]:
     """The step in hand, what was printed, the variables that hold data, and the names of the others."""
     kept, others = {}, []
-    for name, read in state["variables"]().items():
+    for name, read in state["variables"].items():
         try:
             kept[name] = data(read())
         except NameError:
