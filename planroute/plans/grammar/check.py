@@ -42,10 +42,10 @@ def asked_facts(draft: Draft, sources: Sources) -> list[list[Field]]:
 
 
 def unlike_note(draft: Draft, sources: Sources) -> Iterator[str]:
-    """The note names what the task asks for. The program must get those facts, and make those changes and no other."""
+    """The note names what the task asks for. The program must get those facts and changes; a question allows no change."""
     asked, made = asked_changes(draft), [call.tool for call in draft.calls]
     for tool in dict.fromkeys(call.tool for call in draft.changes):
-        if tool not in draft.noted and (asked or ("fact" in draft.note and "change" not in draft.note)):
+        if tool not in draft.noted and "fact" in draft.note and "change" not in draft.note:
             yield f"it calls {tool.name}, which changes things and is not among what the task asks for"
     for tool in asked:
         if tool not in made:

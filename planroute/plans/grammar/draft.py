@@ -57,6 +57,13 @@ class Draft:
         """Values and keys that are written out."""
         return [node.value for node in self.nodes if isinstance(node, ast.Constant)]
 
+    def giver(self, record: ast.expr) -> Call | None:
+        """The call that gives a record, directly or through a variable."""
+        for node in self.tree.body if isinstance(record, ast.Name) else ():
+            if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == ast.unparse(record):
+                return self.call(node.value)
+        return self.call(record)
+
     def uses(self, function: str) -> bool:
         return any(isinstance(node, ast.Name) and node.id == function for node in self.nodes)
 

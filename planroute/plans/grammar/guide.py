@@ -36,6 +36,8 @@ Stage = Literal["declare", "plan", "look", "failure", "check"]
 """The first program, with or without its mode; or after one that ended with no reply, failed, or showed a write's text."""
 
 _REPLY = r"REPLY: /[^<\s][^<]*/"
+# Such a task fits one program. A small model would declare "search" for it because a tool is called so.
+_SHORT_TASK = 300
 _ASKS = "# It asks for"
 
 
@@ -127,7 +129,8 @@ class Guide:
             plan = fill("<plan>\n…\n</plan>", body)
         else:
             here = fill("<plan mode=…>\n…\n</plan>", _modes("predefined", "sequential"), body)
-            plan = either([here, fill("<plan mode=…>\n</plan>", _modes("hierarchical", "search"))])
+            split = fill("<plan mode=…>\n</plan>", _modes("hierarchical", "search"))
+            plan = either([here, split if len(self._task) > _SHORT_TASK else None])
         return either([plan, otherwise])
 
     def _body(self, lookups: Lookups) -> str | None:

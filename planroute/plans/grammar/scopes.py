@@ -91,7 +91,8 @@ class Scopes:
         return Scope(name, self._reach(code(name), rows.tool, (*rows.path, ITEM), name))
 
     def _of_result(self, tool: Tool) -> Scope:
-        return Scope(RESULT, self._reach(code(RESULT), tool, (), RESULT))
+        name = self.variable(Field(tool, (), {})) if tool.effect == "read" else RESULT
+        return Scope(name, self._reach(code(name), tool, (), name))
 
     def _reach(self, record: str | None, tool: Tool, path: Path, variable: str) -> Reach:
         last, joined = self._within(record, tool, path), {tool}

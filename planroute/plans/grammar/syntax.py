@@ -1,6 +1,6 @@
 """The grammar of a program's statements, and of the sums, texts and tests in them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, cached_property
 
 from planroute.plans.grammar.lark import chain, code, either, fill, maybe, several
@@ -38,7 +38,7 @@ class Syntax:
     def changing(self, tools: Sequence[Tool]) -> str | None:
         """A part that calls one of these: at once, under a condition, or for items of a list."""
         lookups = self._lookups
-        options = [self._plain(tools, None)]
+        options = [self._plain(tools, None), *self._naming(lambda scope: self._plain(tools, scope))]
         for rows in self._lists:
             scope, item = self._of_list(rows), lookups.scopes.of_item(rows)
             options += [
@@ -55,7 +55,7 @@ class Syntax:
             near = either(scope.reach.get(each) for each in fields) if scope else self._lookups.one_of(fields, ROOM)
             return fill("print(…)", near) if fields else self._print(scope)
 
-        options = [shown(None)]
+        options = [shown(None), *self._naming(shown)]
         for rows in self._lists:
             scope, item = self._of_list(rows), self._lookups.scopes.of_item(rows)
             options.append(self._listing(rows, chain(shown(scope), self._more(scope))))
@@ -77,6 +77,13 @@ class Syntax:
         lookups, row = self._lookups, self._lookups.scopes.variable(rows)
         named = self._listing(rows, fill(f"{row} = …", lookups.pick(rows, code(self._of_list(rows).variable))))
         return fill("…\n…", either([named, fill(f"{row} = …", lookups.item(rows, ROOM))]), then)
+
+    def _naming(self, then: Callable[[Scope], str | None]) -> Iterator[str | None]:
+        """A record gets a name first."""
+        for tool in self._sources.reads:
+            if self._sources.of(tool)[:1] and self._sources.of(tool)[0].kinds == {"object"}:
+                scope = self._lookups.scopes.of_result(tool)
+                yield fill(f"{scope.variable} = …\n……", self._lookups.read(tool, ROOM), then(scope), self._more(scope))
 
     def _keeping(self, tool: Tool) -> str | None:
         """A change whose result the statements after it may use."""

@@ -36,8 +36,8 @@ def doubts(draft: Draft, task: str, sources: Sources) -> Iterator[str]:
     for call in draft.changes:
         yield from _argument_doubts(call, draft, task, sources)
     tools = [call.tool for call in draft.changes]
-    if not set(tools) <= set(draft.noted):
-        yield "it makes a change that its note does not name"
+    if len(set(tools) - set(draft.noted)) > len(re.findall(r"\band\b", task)):
+        yield "it makes a change that its note does not name, and the task has no further part"
     if len(set(tools)) < len(tools):
         yield "it makes one kind of change more than once"
 
@@ -71,7 +71,7 @@ def _argument_doubts(call: Call, draft: Draft, task: str, sources: Sources) -> I
                 yield f"{name} may have been meant as a step up or down"
             elif (held or sources.is_key(name)) and not stems(written) <= stems(task):
                 yield f"{name} is not what the task says"
-        elif isinstance(node, ast.Subscript) and (source := draft.call(node.value)):
+        elif isinstance(node, ast.Subscript) and (source := draft.giver(node.value)):
             yield from _look_up_doubts(name, source, draft, task, sources)
 
 
@@ -82,7 +82,7 @@ def _look_up_doubts(name: str, source: Call, draft: Draft, task: str, sources: S
     if same_input and not _LATEST.search(task):
         yield f"{name} could be any of a list"
     for inner, node in source.args.items():
-        if isinstance(node, ast.Subscript) and (deeper := draft.call(node.value)):
+        if isinstance(node, ast.Subscript) and (deeper := draft.giver(node.value)):
             yield from _look_up_doubts(inner, deeper, draft, task, sources)
         elif isinstance(node, ast.Constant) and not stems(str(node.value)) <= stems(task):
             yield f"{inner} is not what the task says"
