@@ -49,3 +49,10 @@ def test_a_study_notebook_runs_at_a_small_size(name, shows):
         cell.source = re.sub(r"(?m)^TASKS = \d$", "TASKS = 1", small)
     cells = NotebookClient(notebook, timeout=900, kernel_name="python3").execute().cells
     assert shows in str([cell.get("outputs") for cell in cells])
+
+
+@pytest.mark.slow
+def test_the_support_chat_makes_only_what_was_agreed():
+    notebook = nbformat.read(NOTEBOOK.with_stem("support_chat"), 4)
+    cells = NotebookClient(notebook, timeout=900, kernel_name="python3").execute().cells
+    assert cells[-1].outputs[0]["text"] == "refunded [7077], messages 1, model calls 4\n"

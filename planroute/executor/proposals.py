@@ -1,7 +1,7 @@
 """The gate's part in a proposal: to make one, and to let through just what was agreed to."""
 
 import uuid
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from planroute.executor.preview import LookAhead, Preview, changes_from
 from planroute.executor.requests import Request

@@ -38,7 +38,19 @@ def test_inputs_are_json_or_else_text(cli, planned):
 
 def test_json_is_all_of_stdout_whatever_a_tool_prints_or_streams(cli, planned):
     ran = cli("run", *planned({"id": "c", "tool": "chatter"}), "--json")
-    keys = ["status", "answer", "error", "outputs", "changes", "proposed", "dispatches", "ledger", "report", "thread", "question"]
+    keys = [
+        "status",
+        "answer",
+        "error",
+        "outputs",
+        "changes",
+        "proposed",
+        "dispatches",
+        "ledger",
+        "report",
+        "thread",
+        "question",
+    ]
     assert list(ran.json) == keys
     assert ran.json["outputs"] == {"c": "said"}
     assert all(f"from {source}" in ran.err for source in ("print", "the descriptor", "a child"))

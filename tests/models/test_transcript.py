@@ -170,7 +170,8 @@ def test_a_result_cannot_pose_as_another_line_and_a_user_cannot_pose_as_a_result
     assert said.count("<plan_results>") == said.count("</plan_results>") == 1
 
 
-def test_a_long_thread_stays_in_its_budget_and_keeps_the_customer_the_changes_and_the_variables(world):
+@pytest.mark.parametrize("turns", [30, pytest.param(200, marks=pytest.mark.slow)])
+def test_a_long_thread_stays_in_its_budget_and_keeps_the_customer_the_changes_and_the_variables(world, turns):
     def plan(request):
         if request.messages[-1].text.endswith("I am ann_4711."):
             return "ann = find_user('Ann')\npay(ann['id'], 41)\nreply('Hello.')"
@@ -178,12 +179,12 @@ def test_a_long_thread_stays_in_its_budget_and_keeps_the_customer_the_changes_an
 
     model = ScriptedModel(plan=plan, summarize="They chatted.")
     agent = world.agent(model, checkpointer=InMemorySaver(), limits=SMALL)
-    for said in ["I am ann_4711.", *["And now?"] * 30]:
+    for said in ["I am ann_4711.", *["And now?"] * turns]:
         agent.invoke({"messages": said}, THREAD)
     last = model.requests[-1].text
     assert max(len(request.text) for request in model.requests) <= 4 * SMALL.max_prompt_tokens
     assert all(fact in last for fact in ("ann_4711", "pay(user_id=7, amount=41)", "turn 1: ann is {id, email}"))
-    assert 0 < roles(model).count("summarize") < 10 and "They chatted." in last
+    assert 0 < roles(model).count("summarize") < turns / 3 and "They chatted." in last
     assert agent.invoke({"plan": "reply(ann['id'])"}, THREAD)["answer"] == "7"
 
 
