@@ -20,7 +20,8 @@ from planroute.runtime.secrets import error_text, redacted
 from planroute.runtime.turn import Turn
 from planroute.state.events import CallEvent, ResultEvent
 from planroute.state.values import as_text, to_json
-from planroute.tools.invoker import may_have_run, result_of
+from planroute.tools.doubt import may_have_run
+from planroute.tools.invoker import result_of
 from planroute.tools.tool import Tool
 
 

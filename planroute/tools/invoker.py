@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -19,13 +18,7 @@ from langgraph.types import Command
 from planroute.runtime.internals import injector
 from planroute.runtime.threads import in_thread
 from planroute.state.values import as_text, to_json
-
-# By name, as each HTTP client has its own classes.
-_NO_ANSWER = re.compile(
-    "Timeout|Disconnected|ConnectionReset|ConnectionAborted|IncompleteRead|RemoteProtocol|^ReadError"
-)
-# How langchain.mcp words a call whose answer never came.
-_NO_MCP_ANSWER = ("timed out. It may still be running", "The server may be unavailable")
+from planroute.tools.doubt import may_have_run
 
 
 @dataclass
@@ -74,18 +67,6 @@ class Invoker:
             return await self._tool.ainvoke(call, runtime.config)
         invoke: Callable[..., Any] = self._tool.invoke
         return await in_thread(invoke, call, runtime.config)
-
-
-def may_have_run(error: BaseException | None) -> bool:
-    """Whether an error leaves open if the call took effect: it timed out, or the line went dead."""
-    if error is None:
-        return False
-    if _NO_ANSWER.search(type(error).__name__) or getattr(getattr(error, "response", None), "status_code", 0) == 504:
-        return True
-    if isinstance(error, ToolException) and any(words in str(error) for words in _NO_MCP_ANSWER):
-        return True
-    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    return any(map(may_have_run, (*members, error.__cause__ or error.__context__)))
 
 
 def result_of(message: Any, max_bytes: int) -> tuple[Any, str | None]:
