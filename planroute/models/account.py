@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
+from planroute.models.endings import REFUSED
 from planroute.models.results import call_line
 from planroute.state.changes import failed_changes, unhandled_failures
 from planroute.state.journal import Journal
@@ -32,7 +33,8 @@ def in_words(journal: Journal, changing: Collection[str], status: str) -> str:
         "Not done": list(dict.fromkeys(undone)),
     }
     listed = [f"{title}: {_counted(tools)}." for title, tools in parts.items() if tools]
-    opening = _ENDINGS.get(status, "I could not finish this.")
+    refused = journal.end and REFUSED in str(journal.end["error"])
+    opening = _ENDINGS.get(status, f"I could not finish this{', as the model refused it' if refused else ''}.")
     return " ".join([opening, *listed, *([] if changes else ["Nothing was changed."])])
 
 

@@ -5,15 +5,16 @@ import time
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeVar, get_args
 
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from planroute.models import servers
+from planroute.models import endings, servers
 from planroute.runtime.internals import runtime_of
-from planroute.runtime.middleware import wrapped
+from planroute.runtime.middleware import Handler, wrapped
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
@@ -84,10 +85,10 @@ class Models:
             reply = await self.say(turn, question)
             text = as_text(reply.tool_calls[0]["args"]) if reply.tool_calls else servers.text_of(reply) or "…"
             try:
-                if servers.is_cut_off(reply):
-                    # Asked again, a model would leave things out to fit.
-                    repairs_left = 0
-                    raise Faults("the reply was cut off at the model's length limit; raise its max_tokens")
+                if fault := endings.fault_of(reply):
+                    # Asked again, a model would refuse again, or leave things out to fit.
+                    repairs_left = repairs_left if fault == endings.GARBLED else 0
+                    raise Faults(fault)
                 _note(turn, question, "planner", text)
                 return read(reply)
             except ValueError as error:
@@ -105,7 +106,7 @@ class Models:
         raise Faults(*faults)
 
     async def say(self, turn: Turn, question: Question) -> AIMessage:
-        """One reply. Raises Halt if the budget is spent or the model cannot be reached."""
+        """One reply, which is empty unless it is whole. Raises Halt if the budget is spent or the model is down."""
         turn.pause_if_uncommitted()
         model = self.of(question.role)
         try:
@@ -138,12 +139,13 @@ class Models:
             state={"messages": list(turn.invocation.messages)},
             runtime=runtime_of(turn.config),
         )
-        response: Any = await wrapped(self.middleware, "wrap_model_call", handle, sync=turn.invocation.sync)(request)
+        handler: Handler = handle
+        for item in reversed(self.middleware):
+            handler = partial(_through_one, item, handler, sync=turn.invocation.sync)
+        response = await handler(request)
         if getattr(response, "command", None):
             raise SetupError("A middleware returned a Command, and planroute has no state for it to update.")
-        inner: Any = getattr(response, "model_response", response)
-        reply: AIMessage = inner if isinstance(inner, AIMessage) else inner.result[0]
-        return reply
+        return endings.whole_or_empty(_reply_of(response))
 
     async def _send(
         self,
@@ -193,6 +195,35 @@ def takes_grammar(model: object) -> bool:
     return getattr(model, "takes_grammar", False) is True
 
 
+async def _through_one(middleware: Any, inner: Handler, request: Any, *, sync: bool) -> Any:
+    """Retry middleware that gives up puts the error's text in the reply's place. The error is raised instead."""
+    failure: Exception | None = None
+    answered = False
+
+    async def watched(request: Any) -> Any:
+        nonlocal failure, answered
+        try:
+            response = await inner(request)
+        except Exception as error:
+            failure = error
+            raise
+        answered = True
+        return response
+
+    response = await wrapped([middleware], "wrap_model_call", watched, sync=sync)(request)
+    reply = _reply_of(response)
+    # Middleware may have asked a model of its own, whose reply has metadata.
+    if failure and not (answered or reply.response_metadata or reply.usage_metadata):
+        raise failure
+    return response
+
+
+def _reply_of(response: Any) -> AIMessage:
+    inner: Any = getattr(response, "model_response", response)
+    reply: AIMessage = inner if isinstance(inner, AIMessage) else inner.result[0]
+    return reply
+
+
 def _note(turn: Turn, question: Question, kind: Literal["planner", "instruction"], text: str) -> None:
     if question.in_transcript:
         turn.record(MessageEvent(type="message", kind=kind, text=text))
@@ -230,8 +261,9 @@ async def _invoke(
         try:
             async with asyncio.timeout(turn.limits.model_timeout_s) as deadline:
                 reply: AIMessage = await turn.invocation.either(runnable, "invoke", prompt, config, **settings)
+            endings.check_stream_ended(reply, model)
         except Exception as error:
-            if (cut := servers.cut_off_reply(error)) is None:
+            if (cut := endings.reply_in(error)) is None:
                 late = TimeoutError(f"timed out after model_timeout_s={turn.limits.model_timeout_s:g}")
                 cause = late if deadline.expired() else error
                 event["error"] = servers.error_line(cause, model)
@@ -244,4 +276,4 @@ async def _invoke(
     if usage := reply.usage_metadata:
         event["input_tokens"], event["output_tokens"] = usage["input_tokens"], usage["output_tokens"]
     turn.record(event)
-    return reply
+    return endings.whole_or_empty(reply)

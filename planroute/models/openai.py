@@ -5,6 +5,8 @@ from typing import Any
 from langchain_core.messages import BaseMessage
 from langchain_openai import ChatOpenAI
 
+from planroute.models.endings import STREAMED_ARGUMENTS
+
 _REASONING = ("reasoning_content", "reasoning", "reasoning_details")
 _KEPT = "server_reasoning"
 
@@ -29,6 +31,10 @@ class ReasoningChatOpenAI(ChatOpenAI):
         generation = super()._convert_chunk_to_generation_chunk(chunk, *args, **options)
         if generation and (choices := chunk.get("choices")):
             _keep(generation.message, choices[0].get("delta") or {})
+            # LangChain completes arguments that are cut short, and keeps no trace of what came.
+            for call in getattr(generation.message, "tool_call_chunks", ()):
+                texts = generation.message.additional_kwargs.setdefault(STREAMED_ARGUMENTS, {})
+                texts[str(call["index"])] = texts.get(str(call["index"]), "") + (call["args"] or "")
         return generation
 
     def _get_request_payload(self, input_: Any, **options: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Model servers as they are. Everything that they refuse, garble or cut short is dealt with here."""
+"""Model servers as they are. What to send to each, and how to read what comes back."""
 
 import json
 import re
@@ -18,6 +18,7 @@ from langchain_core.runnables import Runnable, RunnableSequence
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from pydantic import SecretStr
 
+from planroute.models.endings import fault_of
 from planroute.models.json_calls import plain_chat, with_call
 from planroute.runtime.secrets import error_text
 from planroute.state.errors import SetupError
@@ -83,7 +84,7 @@ def methods_for(schema: Schema | None, tools: Sequence[Any]) -> Sequence[str]:
 
 
 def received(method: str, reply: AIMessage) -> AIMessage:
-    if method != "json_calls" or is_cut_off(reply):
+    if method != "json_calls" or fault_of(reply):
         return reply
     try:
         return with_call(reply, json_of(reply))
@@ -116,27 +117,6 @@ def failure(error: Exception, model: Any) -> str:
     if isinstance(error, ModelNotFoundError) or status == 404:
         raise SetupError(f"The model server has no such model. Check its name and the base URL. ({text})") from None
     return text
-
-
-def cut_off_reply(error: Exception) -> AIMessage | None:
-    """OpenAI's client raises when structured output meets the length limit. The tokens were still spent."""
-    if type(error).__name__ != "LengthFinishReasonError":
-        return None
-    reply = AIMessage("", response_metadata={"finish_reason": "length"})
-    if usage := getattr(getattr(error, "completion", None), "usage", None):
-        read, written = usage.prompt_tokens, usage.completion_tokens
-        reply.usage_metadata = {
-            "input_tokens": read,
-            "output_tokens": written,
-            "total_tokens": read + written,
-        }
-    return reply
-
-
-def is_cut_off(reply: AIMessage) -> bool:
-    said = reply.response_metadata
-    reasons = {str(said.get(key)).lower() for key in ("finish_reason", "stop_reason", "done_reason", "status")}
-    return bool(reasons & {"length", "max_tokens", "incomplete"})
 
 
 def text_of(reply: AIMessage) -> str:

@@ -47,7 +47,7 @@ async def _shortened(models: Models, turn: Turn, text: str, room: int) -> str:
         prompt = render("summarize", summary=summary, part=text[start : start + step], words=min(most // 10, 1500))
         question = Question("summarize", [SystemMessage("You summarise conversations."), HumanMessage(prompt)])
         reply = await models.say(turn, question)
-        if not servers.text_of(reply) or servers.is_cut_off(reply):
-            raise Halt("failed", "summarize: the model's summary was empty or cut off", final=True)
+        if not servers.text_of(reply):
+            raise Halt("failed", "summarize: the model's summary was empty, refused or cut off", final=True)
         summary = excerpt(servers.text_of(reply), most)
     return summary

@@ -12,6 +12,7 @@ from planroute.executor.spec import AgentSpec
 from planroute.models import servers
 from planroute.models.account import account, caveats, departures, in_words
 from planroute.models.asking import Question, Role
+from planroute.models.endings import fault_of
 from planroute.models.history import history
 from planroute.models.prompting import render
 from planroute.models.response import ResponseFormat
@@ -90,7 +91,7 @@ async def written_reply(
     if "<plan" in text:
         return AIMessage(_without_plan(agent, turn, text))
     if not text and not steps:
-        raise Halt("failed", f"{role}: the model's reply was empty")
+        raise Halt("failed", f"{role}: " + (fault_of(reply) or "the model's reply was empty"))
     # A small model tends to report the task in place of what was done.
     if not text or (small and claims_too_much(text, turn.journal, agent.changing_tools)):
         return None
