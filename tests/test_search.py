@@ -77,7 +77,7 @@ def test_candidates_run_side_by_side(world):
         ([[True, True, False], [True, False, True]], 1),
         ([[True, False, False], [True, True, False]], 2),
         ([[False, True, True], [True, False, False]], 2),
-        (["unclear", [False, False, True]], 2),
+        (["unclear", [True, False, False]], 2),
     ],
     ids=["a tie goes by order", "more criteria", "the critical one first", "no verdict is no"],
 )
@@ -92,7 +92,7 @@ def test_the_judge_picks_by_the_rubric(world, verdicts, winner):
 
 
 def test_when_one_candidate_raises_the_judge_picks_among_the_rest(world):
-    out = world.agent(rivals(RuntimeError("boom"), [step("a", "echo", value=2)], best=1)).invoke(TASK)
+    out = world.agent(rivals(RuntimeError("boom"), [step("a", "echo", value=2)], best=2)).invoke(TASK)
     assert (out["status"], out["outputs"]) == ("completed", {"a": 2})
 
 
@@ -146,7 +146,7 @@ def test_the_commit_uses_real_ids_when_the_world_has_moved_on():
 def test_the_commit_replays_a_workers_choices_without_asking_it_again():
     shop = Shop()
     work = [tool_call("latest_order", customer_id=317), tool_call("refund_order", order_id=7077), "refunded"]
-    model = rivals([{"id": "g", "goal": "Refund", "tools": ["latest_order", "refund_order"]}], work=work)
+    model = rivals([{"id": "g", "goal": "Refund", "tools": ["latest_order", "refund_order"]}], best=1, work=work)
     out = create_plan_agent(model, environment=shop).invoke(TASK)
     assert out["outputs"] == {"g": "refunded"} and roles(model).count("work") == 3
     assert shop.query("SELECT order_id FROM refunds") == [{"order_id": 7077}]
@@ -155,5 +155,5 @@ def test_the_commit_replays_a_workers_choices_without_asking_it_again():
 def test_a_plain_write_beside_an_environment_waits_for_the_commit(world):
     shop = Shop()
     plan = [step("r", "refund_order", order_id=7077), step("tell", "email", to="ann", body="${r.amount} is back")]
-    world.agent(rivals(plan, plan), environment=shop).invoke(TASK)
+    world.agent(rivals(plan, plan, best=1), environment=shop).invoke(TASK)
     assert world.log == [("email", "ann", "34.5 is back")] and len(shop.query("SELECT * FROM refunds")) == 1

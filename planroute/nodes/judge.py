@@ -33,13 +33,32 @@ async def judge(agent: AgentSpec, turn: Turn, state: object) -> str:
         return all(critical), sum(score["met"])
 
     # Of equals, max() keeps the first.
-    winner = journal.candidates[max(scores, key=merit)["candidate"]]
+    best = max(scores, key=merit)
+    # A verdict that cannot be used meets no criterion.
+    if not all(merit(best)) and not agent.method.judge_failures:
+        raise _no_winner(turn, standing, scores)
+    winner = journal.candidates[best["candidate"]]
     turn.record(WinnerEvent(type="winner", candidate=winner["candidate"]))
     scope = journal.main
     # A program that asks after changes in its fork has yet to make them.
     if winner["status"] == "needs_input" and not (scope and scope.stop):
         raise Halt("needs_input", str(winner["error"]), winner["question"])
     return "commit"
+
+
+def _no_winner(turn: Turn, rivals: list[CandidateEvent], scores: list[ScoreEvent]) -> Halt:
+    for rival in rivals:
+        scope = turn.journal.scopes.get(candidate_scope(rival["candidate"]))
+        # A question commits nothing, and its answer may be just what the others lacked.
+        if rival["status"] == "needs_input" and not (scope and _changed_its_fork(scope)):
+            return Halt("needs_input", str(rival["error"]), rival["question"])
+    reasons = "; ".join(f"candidate {score['candidate']}: {score['reason'] or 'no reason given'}" for score in scores)
+    # Another mode would be free to make the very change that the judge has turned down.
+    return Halt("failed", f"no candidate passed the judge: {reasons}", final=True)
+
+
+def _changed_its_fork(scope: Scope) -> bool:
+    return any(call.call["effect"] != "read" for record in scope.steps for call in record.calls)
 
 
 def _common_status(rivals: list[CandidateEvent]) -> Status:
@@ -56,7 +75,7 @@ async def _score(agent: AgentSpec, turn: Turn, rival: CandidateEvent) -> ScoreEv
         criteria=criteria,
         history=agent.prompter.shown(turn, history(r for r in (scope.steps if scope else ()) if r.end or r.calls)),
         rest=drafts.rest_of(scope) if scope and rival["held"] else [],
-        changed=scope and any(call.call["effect"] != "read" for record in scope.steps for call in record.calls),
+        changed=scope and _changed_its_fork(scope),
         held=rival["held"],
         answer=rival["question"] or (scope and _reply_of(scope)),
     )
