@@ -10,7 +10,8 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 
 from planroute.executor.gate import Gate, Outcome, Request
 from planroute.executor.spec import AgentSpec
-from planroute.models import servers
+from planroute.executor.unmade import unmade_changes
+from planroute.models import endings, servers
 from planroute.models.asking import Question
 from planroute.models.history import history
 from planroute.models.results import PREVIEW_CHARS, Line, fitted
@@ -30,6 +31,7 @@ from planroute.tools.tool import END_STEP
 PARTIAL = "its worker saw only the start of a value that is too large for a prompt, so no change can rest on it"
 _LEAST_CHARS = 2000
 _ENDINGS = ("done", "not_needed", "failed", "needs_input")
+_REPLACED = "replaced"
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,9 @@ class GoalLoop:
         self._tools = [self.gate.tools[name] for name in self.request.allowed if name in self.gate.tools]
         self._effects: set[ev.Effect] = set()
         self._objections: set[str] = set()
+        self._shown: list[str] = []
+        """The text that was new to the worker in each round."""
+        self._may_be_replaced = False
         self._partial = False
         self._room = self.agent.prompter.room
         """The characters that are left for results."""
@@ -64,13 +69,16 @@ class GoalLoop:
         place = self.request.here
         self.turn.record_once(ev.GoalEvent(type="goal", **place, goal=excerpt(self.goal, 2000)))
         messages, rounds = self._prompt(), self.agent.limits.max_goal_rounds
+        self._shown.append("\n".join(message.text for message in messages[1:]))
         for number in range(1, rounds + 1):
             here, self._room = ev.within(place, f"/{number}"), self.agent.prompter.room - size_of(messages)
             reply = await self._reply(here, messages)
             ending = await self._act(here, reply)
             if isinstance(ending, Outcome):
                 break
-            messages += [reply, *ending]
+            self._shown.append("\n".join(message.text for message in ending))
+            # Servers refuse an empty message.
+            messages += [AIMessage("…") if endings.fault_of(reply) else reply, *ending]
         else:
             ending = Outcome(error=f"the worker did not end within max_goal_rounds={rounds}")
         return replace(ending, changed="write" in self._effects, partial=self._partial)
@@ -151,8 +159,9 @@ class GoalLoop:
         return [self._end_tool()]
 
     def _end_tool(self) -> Schema:
+        outcomes = [*_ENDINGS, *([_REPLACED] if self._may_be_replaced else [])]
         parameters = object_schema(
-            outcome={"type": "string", "enum": [*_ENDINGS]}, result=self.shape or {"type": "string"}
+            outcome={"type": "string", "enum": outcomes}, result=self.shape or {"type": "string"}
         )
         parameters["required"] = ["outcome"] if self.shape else parameters["required"]
         about = "End the step. The result is what the goal asked for; or why it failed; or the question for the user."
@@ -164,8 +173,11 @@ class GoalLoop:
     async def _act(self, place: ev.Place, reply: AIMessage) -> Outcome | list[BaseMessage]:
         """End the step, or give the messages that answer the reply."""
         calls = reply.tool_calls
-        if servers.is_cut_off(reply):
-            return Outcome(error="the worker's reply was cut off at the model's length limit")
+        if fault := endings.fault_of(reply):
+            if fault != endings.GARBLED or fault in self._objections:
+                return Outcome(error=f"the worker gave no usable reply: {fault}")
+            self._objections.add(fault)
+            return [HumanMessage(f"Nothing ran: {fault}. Write it again.")]
         if reply.invalid_tool_calls:
             text = "Nothing ran: the arguments of a call were not valid JSON."
             return [ToolMessage(text, tool_call_id=call["id"] or "") for call in (*calls, *reply.invalid_tool_calls)]
@@ -209,9 +221,11 @@ class GoalLoop:
         text = as_text(result or "")
         if ending == "needs_input" and text:
             raise Halt("needs_input", f"step {self.request.place['step']}: a value is missing: {text}", text)
+        if ending in ("done", "not_needed", _REPLACED) and (objection := self._object_to_unmade(ending)):
+            return objection
         if ending == "not_needed" and "write" not in self._effects:
             return Outcome(skipped=text or "the worker found it not needed")
-        if ending not in ("done", "not_needed"):
+        if ending not in ("done", "not_needed", _REPLACED):
             return Outcome(error=f"the worker gave up: {text}")
         idle = any(tool.effect != "read" for tool in self._tools) and self._effects <= {"read"}
         uncalled = bool(self._tools) and not self._effects
@@ -226,6 +240,19 @@ class GoalLoop:
             self._objections.add("idle")
             return f"Nothing has been {'changed' if idle else 'looked up'} yet. If the goal needs that, do it first."
         return Outcome(result, idle=idle)
+
+    def _object_to_unmade(self, ending: str) -> Outcome | str | None:
+        tools = {tool.name: tool for tool in self._tools}
+        if not (unmade := unmade_changes(self.turn.journal, self.request.here["key"], tools, self._shown)):
+            return None
+        self._may_be_replaced = all(each.may_be_replaced for each in unmade)
+        if self._may_be_replaced and ending == _REPLACED:
+            return None
+        objection = self._objection(f"a change has failed: {', '.join(map(str, unmade[:10]))}")
+        if isinstance(objection, Outcome):
+            return objection
+        other = f', or with "{_REPLACED}" if a later change has done the same job' if self._may_be_replaced else ""
+        return f'{objection} Make it work, or end with the outcome "failed"{other}.'
 
     def _objection(self, fault: str) -> Outcome | str:
         if (kind := fault.partition(":")[0]) in self._objections:
