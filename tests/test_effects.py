@@ -1,5 +1,4 @@
 import threading
-import time
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -73,7 +72,7 @@ def test_a_replan_may_repeat_what_is_marked_so(world, mark):
 
 
 class Wire:
-    """A write that is too slow the first time."""
+    """A write that gets no answer the first time."""
 
     def __init__(self):
         self.keys = []
@@ -82,14 +81,14 @@ class Wire:
         """Wire money."""
         self.keys.append(key)
         if len(self.keys) == 1:
-            time.sleep(5)
+            raise TimeoutError("read timed out")
         return {"to": "bank"}
 
 
 def in_doubt(world, mode):
     bank = Wire()
     model = script(step("w", "wire", amount=5), step("tell", "sms", to="x"))
-    agent = world.agent(model, [bank.wire], checkpointer=InMemorySaver(), limits=Limits(timeout_s=0.3))
+    agent = world.agent(model, [bank.wire], checkpointer=InMemorySaver())
     out = agent.invoke({"messages": "Wire 5.", "mode": mode}, THREAD)
     asked = question(out)
     assert (asked["kind"], asked["step"], asked["tool"], asked["args"]) == ("in_doubt", "w", "wire", {"amount": 5})

@@ -7,7 +7,7 @@ import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from planroute import ScriptedModel, SetupError, create_plan_agent
+from planroute import Limits, ScriptedModel, SetupError, create_plan_agent
 from planroute.tools.mcp import MCPTools
 
 SERVER = {"command": sys.executable, "args": [str(Path(__file__).parent / "cli" / "mcp_server.py")]}
@@ -71,7 +71,7 @@ def test_an_error_fails_the_step(tools):
 
 
 def test_a_write_that_times_out_is_in_doubt_and_the_session_outlasts_the_pause(tools):
-    graph = agent(tools, checkpointer=InMemorySaver())
+    graph = agent(tools, checkpointer=InMemorySaver(), limits=Limits(max_late_seconds=0))
     plan = given(step("reset"), step("add", amount=3), {**step("hang"), "timeout_s": 0.1}, step("total"))
     assert graph.invoke(plan, THREAD)["__interrupt__"][0].value["kind"] == "in_doubt"
     assert graph.invoke(Command(resume={"decision": "done"}), THREAD)["outputs"]["total"]["total"] == 3

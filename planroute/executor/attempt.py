@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
+from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -14,15 +15,20 @@ from langgraph.errors import GraphInterrupt
 from langgraph.prebuilt import ToolRuntime
 from langgraph.prebuilt.tool_node import ToolCallRequest
 
+from planroute.executor import late
 from planroute.runtime.internals import runtime_of, tool_config
 from planroute.runtime.middleware import wrapped
 from planroute.runtime.secrets import error_text, redacted
+from planroute.runtime.threads import background_loop
 from planroute.runtime.turn import Turn
 from planroute.state.events import CallEvent, ResultEvent
 from planroute.state.values import as_text, to_json
-from planroute.tools.doubt import may_have_run
+from planroute.tools.doubt import may_have_run, tells_of_lost_answer
 from planroute.tools.invoker import result_of
 from planroute.tools.tool import Tool
+
+# For an async tool to clean up after it has been cancelled.
+_STOP_S = 1
 
 
 @dataclass
@@ -34,16 +40,46 @@ class Attempt:
     answers: Sequence[Any]
     """For the tool's own `interrupt()` calls."""
     _sent: dict[str, Any] | None = None
-    _run: asyncio.Task[Any] | None = field(default=None, repr=False)
+    _change: late.Running | None = field(default=None, repr=False)
+    """The tool's latest run, if it changes the real world."""
+    _task: asyncio.Task[Any] | None = field(default=None, repr=False)
+    """Its latest run, if it only reads or acts on a fork."""
     _over: bool = False
+    """Whether it is too late for the tool to start."""
 
     async def run(self, middleware: Sequence[Any], timeout_s: float) -> ResultEvent:
+        await late.wait_for_late_calls(self.turn, self.call)
+        late.forget(self.call)
+        try:
+            return await self._through(middleware, timeout_s)
+        finally:
+            self._over = True
+            # Also when the run is cancelled, which a blocking tool does not notice.
+            if self._change and not self._change.ended:
+                self._change.stop()
+                late.leave_behind(self.turn, self._change)
+
+    async def late_result(self, middleware: Sequence[Any]) -> ResultEvent | None:
+        """Record what a write in doubt has given since, if it was left running in this process."""
+        self._change = await late.late_run(self.turn, self.call)
+        if not self._change or self._gave_no_answer(self._change):
+            return None
+        # Middleware gets to see it, as it may redact results. The tool does not run again.
+        self._sent = self._change.sent
+        result = await self._through(middleware, self.turn.limits.timeout_s)
+        if result["outcome"] == "unknown":
+            return None
+        late.forget(self.call)
+        self.turn.unsaved |= self.turn.invocation.durable
+        return self.turn.record(result)
+
+    async def _through(self, middleware: Sequence[Any], timeout_s: float) -> ResultEvent:
         result = ResultEvent(type="result", key=self.call["key"], outcome="error", seconds=0)
         handler = wrapped(middleware, "wrap_tool_call", self._handle, sync=self.turn.invocation.sync)
         async with self.turn.slots:
-            started = time.perf_counter()
+            started, longest = time.monotonic(), timeout_s + self.turn.limits.max_late_seconds
             try:
-                async with asyncio.timeout(timeout_s) as deadline, self._span() as config:
+                async with self._time_limit(timeout_s, longest) as deadline, self._span() as config:
                     self._read(await handler(self._request(config)), result)
             except GraphInterrupt as pause:
                 result["outcome"], result["value"] = "asked", to_json(pause.args[0][0].value)
@@ -52,13 +88,33 @@ class Attempt:
                 if (task := asyncio.current_task()) and task.cancelling():
                     raise
                 result["error"] = f"timed out after {timeout_s:g} s" if deadline.expired() else error_text(error)
-            result["seconds"] = round(time.perf_counter() - started, 4)
-        self._over = True
+            self._over = True
+            # Middleware with a time limit of its own may have left the tool running.
+            if (change := self._change) and not await change.wait(started + longest) and change.stop():
+                await change.wait(time.monotonic() + _STOP_S)
+            result["seconds"] = round(time.monotonic() - started, 4)
         self._correct(result)
         self._check_for_failure(result)
         if self._sent != self.call["args"]:
             result["sent"] = to_json(self._sent)
         return result
+
+    @asynccontextmanager
+    async def _time_limit(self, timeout_s: float, longest: float) -> AsyncIterator[asyncio.Timeout]:
+        """A change that is running at its limit gets longer, as its result is better than any guess."""
+        loop = asyncio.get_running_loop()
+
+        def at_limit() -> None:
+            self._over = True
+            if (not self._change or self._change.ended) and not deadline.expired():
+                deadline.reschedule(loop.time())
+
+        async with asyncio.timeout(longest) as deadline:
+            timer = loop.call_later(timeout_s, at_limit)
+            try:
+                yield deadline
+            finally:
+                timer.cancel()
 
     @asynccontextmanager
     async def _span(self) -> AsyncIterator[RunnableConfig]:
@@ -99,11 +155,37 @@ class Attempt:
             raise ValueError(f"middleware may not put another tool in the place of {self.tool.name}")
         if self._over:
             raise TimeoutError("the call timed out before middleware let it start")
-        # Middleware that retries gets a write's first outcome again.
-        if self._run is None or self.tool.effect != "write":
+        if self.tool.effect == "read" or self.call.get("fork"):
+            if self._task is None or self.tool.effect != "write":
+                self._sent = request.tool_call["args"]
+                self._task = asyncio.create_task(self.tool.invoker(request.tool_call, request.runtime))
+            return await self._task
+        # Middleware that retries gets a write's first outcome again, and waits for a try that is still running.
+        if self._change is None or (self.tool.effect != "write" and self._change.ended):
             self._sent = request.tool_call["args"]
-            self._run = asyncio.create_task(self.tool.invoker(request.tool_call, request.runtime))
-        return await self._run
+            self._change = self._start(request)
+        change = self._change
+        await change.wait()
+        return change.future.result(timeout=0)
+
+    def _start(self, request: ToolCallRequest) -> late.Running:
+        invoker, loop = self.tool.invoker, asyncio.get_running_loop()
+        work, args = invoker(request.tool_call, request.runtime), request.tool_call["args"]
+        if not invoker.is_async:
+            # The caller's loop may close while the tool's thread goes on.
+            loop = background_loop()
+            return late.Running(self.call, args, asyncio.run_coroutine_threadsafe(work, loop), loop, lambda: False)
+        task, future = asyncio.create_task(work), Future[Any]()
+        future.set_running_or_notify_cancel()
+
+        def pass_on(task: asyncio.Task[Any]) -> None:
+            if error := asyncio.CancelledError() if task.cancelled() else task.exception():
+                future.set_exception(error)
+            else:
+                future.set_result(task.result())
+
+        task.add_done_callback(pass_on)
+        return late.Running(self.call, args, future, loop, task.cancel)
 
     def _read(self, message: Any, result: ResultEvent) -> None:
         if isinstance(message, ToolMessage) and message.status == "error":
@@ -120,32 +202,54 @@ class Attempt:
 
     def _correct(self, result: ResultEvent) -> None:
         """Whatever middleware made of a change, the ledger says whether the tool itself went through."""
-        run = self._run
-        if run is None and self.tool.effect != "read" and result["outcome"] == "ok":
+        if self._sent is None and self.tool.effect != "read" and result["outcome"] == "ok":
             # Later steps and the reply would take the change for made.
             answered = redacted(as_text(result.pop("value", "")))
             result["outcome"], result["error"] = "error", f"middleware answered in its place: {answered}"
-        if run is None or self.tool.effect == "read" or self.call.get("fork") or result["outcome"] == "asked":
+        if (change := self._change) is None or result["outcome"] == "asked":
             return
-        if not run.done() or run.cancelled() or may_have_run(run.exception()):
-            run.cancel()
-            result.setdefault("error", "it gave no answer")
-            if self.tool.effect == "write":
-                result["outcome"] = "unknown"
-            else:
-                result["outcome"], result["unsure"] = "error", True
-        elif (error := run.exception()) or getattr(run.result(), "status", None) == "error":
+        if self._gave_no_answer(change):
+            result["error"] = result.get("error", "it gave no answer") + (
+                "" if change.ended else ", and was still running"
+            )
+            self._leave_in_doubt(result)
+        elif (error := change.future.exception()) or getattr(change.future.result(), "status", None) == "error":
+            said = error_text(error) if error else redacted(change.future.result().text)
             result["outcome"] = "error"
-            result.setdefault("error", error_text(error) if error else redacted(run.result().text))
+            result.setdefault("error", said)
+            if not error and tells_of_lost_answer(said):
+                self._leave_in_doubt(result)
+        elif result["outcome"] != "ok":
+            # Its result is withheld, as middleware has not passed it. But it may have been a refusal.
+            own = ResultEvent(type="result", key=result["key"], outcome="error", seconds=0)
+            self._read(change.future.result(), own)
+            self._check_for_failure(own)
+            result["outcome"] = own["outcome"]
+            if own.get("unsure"):
+                result["unsure"] = True
+
+    def _gave_no_answer(self, change: late.Running) -> bool:
+        if not change.future.done() or change.future.cancelled():
+            return True
+        error = change.future.exception()
+        return isinstance(error, asyncio.CancelledError) or may_have_run(error, list(change.sent.values()))
+
+    def _leave_in_doubt(self, result: ResultEvent) -> None:
+        if self.tool.effect == "write":
+            result["outcome"] = "unknown"
         else:
-            result["outcome"] = "ok"
+            result["outcome"], result["unsure"] = "error", True
 
     def _check_for_failure(self, result: ResultEvent) -> None:
         if result["outcome"] != "ok" or "value" not in result:
             return
         said = result.get("shown", result["value"])
         try:
-            if self.tool.reports_failure(said):
-                result["outcome"], result["error"] = "error", redacted(as_text(said))
+            failed = self.tool.reports_failure(said, self.call["args"])
         except Exception as error:
             result["error"] = f"its result cannot be used: the tool's rule for failures raised {error_text(error)}"
+            return
+        if failed:
+            result["outcome"], result["error"] = "error", redacted(as_text(said))
+            if self._change and tells_of_lost_answer(said):
+                self._leave_in_doubt(result)

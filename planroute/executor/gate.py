@@ -8,6 +8,7 @@ from typing import Any
 
 from planroute.executor.approval import Approval
 from planroute.executor.attempt import Attempt
+from planroute.executor.late import doubt_question, wait_for_late_calls
 from planroute.models.account import change_in_words
 from planroute.runtime.internals import await_parents
 from planroute.runtime.turn import Halt, Pause, Turn
@@ -146,6 +147,8 @@ class Gate:
             call = first.copy()
             call["key"] = key = f"{first['key']}~{number}" if number else first["key"]
             result = await self._try(turn, call, clock, answers, timeout_s or turn.limits.timeout_s)
+            if result["outcome"] == "unknown" and (tool := self.tools.get(call["tool"])):
+                result = await Attempt(turn, tool, call, clock, answers).late_result(self.middleware) or result
             if result["outcome"] == "unknown":
                 result = _settled(turn, call, result)
             if result["outcome"] == "asked":
@@ -168,6 +171,7 @@ class Gate:
         if record and record.result:
             return record.result
         if record is None:
+            await wait_for_late_calls(turn, call)
             if durable:
                 await await_parents(turn)
             else:
@@ -252,7 +256,8 @@ def _settled(turn: Turn, call: ev.CallEvent, doubt: ev.ResultEvent) -> ev.Result
             final=True,
         )
     ask = {"kind": "in_doubt", **_shown(call), "cause": cause, "idempotency_key": call["id"]}
-    answer = turn.answer(f"{call['key']}?doubt", "in_doubt", ask)
+    key, ask = doubt_question(turn, call, ask)
+    answer = turn.answer(key, "in_doubt", ask)
     result = ev.ResultEvent(type="result", key=call["key"], outcome="retry", seconds=0, by="person")
     if answer["decision"] == "done":
         result["outcome"], result["value"] = "ok", answer.get("result")

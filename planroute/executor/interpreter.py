@@ -24,6 +24,7 @@ from planroute.state.events import Place, Variable, within
 from planroute.state.plan import Fallback, Step
 from planroute.state.values import canonical, decoded, excerpt, to_json
 from planroute.state.variables import value_of
+from planroute.tools.failures import may_report_failure
 from planroute.tools.schemas import branches, schema_at, types_of
 
 _TOOL_ERROR = "binascii.Incomplete: "
@@ -206,7 +207,7 @@ class Interpreter:
             return False
         is_choice = all(branch.keys() & {"enum", "const"} for branch in branches(tool.result))
         said = decoded(outcome.value if outcome.shown is None else outcome.shown)
-        return (isinstance(said, str) and bool(said) and not is_choice) or said is False
+        return (isinstance(said, str) and bool(said) and not is_choice) or said is False or may_report_failure(said)
 
     def _explained(self, ended: Ended) -> Ended:
         if ended.how != "error":

@@ -7,6 +7,7 @@ from typing import Any, cast
 from langchain_core.messages import HumanMessage
 from langgraph.types import Overwrite
 
+from planroute.executor.late import hand_over
 from planroute.executor.spec import AgentSpec
 from planroute.models.thread import task_index
 from planroute.runtime.internals import abandoned_events
@@ -39,6 +40,7 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
             supplied=plan,
         )
     )
+    hand_over(cast(list[Event], state.get("ledger", ())), turn)
     update: dict[str, Any] = {
         "status": "running",
         "answer": None,

@@ -28,6 +28,8 @@ class Claim:
         # Both are weak, or a stream that its reader has dropped would never be closed.
         self._stream = stream
         self._reader: Callable[[], Any] | None = None
+        self.thread = (id(saver), thread)
+        """Tells the thread from all others in this process, for as long as the checkpointer lives."""
         self.nested = bool(namespace)
         self.waited = False
         """Whether another run had the thread first, so that what the caller saw of it is out of date."""

@@ -25,7 +25,7 @@ _idle: defaultdict[int, list[_Inbox]] = defaultdict(list)
 _IDLE_S = 10
 
 
-def _background_loop() -> asyncio.AbstractEventLoop:
+def background_loop() -> asyncio.AbstractEventLoop:
     # One loop for good, as sessions such as MCP's hang when used from another. A fork needs its own.
     with _starting:
         if os.getpid() not in _loops:
@@ -46,7 +46,7 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
     if threading.current_thread().name == _THREAD:
         work.close()
         raise SetupError("An async tool called an agent's invoke(), which would hang. Await ainvoke() there.")
-    future = asyncio.run_coroutine_threadsafe(work, _background_loop())
+    future = asyncio.run_coroutine_threadsafe(work, background_loop())
     try:
         return future.result()
     finally:

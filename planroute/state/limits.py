@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 from planroute.state.errors import SetupError
 
-_MAY_BE_ZERO = {"max_tool_calls", "max_model_calls", "max_replans", "max_repairs", "max_switches"}
+_MAY_BE_ZERO = {"max_tool_calls", "max_model_calls", "max_replans", "max_repairs", "max_switches", "max_late_seconds"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +39,8 @@ class Limits:
     """Tool and model calls running at once."""
     timeout_s: float = 120
     """One tool call, unless its step has a `timeout_s`."""
+    max_late_seconds: float = 10
+    """The wait for a change that is still running at its time limit. A resume or a new turn waits as long again."""
     model_timeout_s: float = 600
     """One model call, with its client's retries."""
     max_result_bytes: int = 16_000_000

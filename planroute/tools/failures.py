@@ -1,7 +1,7 @@
 """Many tools return a failure where they could raise it."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from planroute.state.values import Schema, decoded
@@ -9,15 +9,60 @@ from planroute.tools.schemas import branches
 
 FailureRule = Callable[[Any], bool]
 
-_ERROR_TEXT = re.compile(r"\s*(?:\[error\]|(?:[a-z]*error|failed|failure|exception)(?: \d{3})? ?[:!])", re.IGNORECASE)
+_ERROR_TEXT = re.compile(
+    r"[\[❌⚠\ufe0f ]{0,4}(?:error\]|(?:[a-z]*error|failed|failure|[a-z]*exception)(?: code:)?(?: \(?\d{3}\)?)?(?: ?[:!]| - |\.?$)"
+    r"|error (?:while |when )?\w+ing\b[^\n]{0,200}:|an? (?:unexpected )?error (?:has )?occurred"
+    r"|Traceback \(most recent call last\))",
+    re.IGNORECASE,
+)
+# From a read, such a text may well be what was read.
+_REFUSAL_TEXT = re.compile(r"\W{0,4}(?:failed to|unable to|could not|couldn't|cannot|can't) \w", re.IGNORECASE)
+_ERROR_FIELDS = {"error", "error_message", "errorMessage", "isError", "is_error"}
+_SUCCESS_FIELDS = {"ok", "success", "succeeded"}
+_STATUS_FIELDS = {"status", "status_code", "statusCode"}
+_FAILED = {"error", "failed", "failure", "fail", "declined"}
+_ENVELOPE = re.compile(
+    r"(status|error|request|trace).*|message|msg|code|reason|details?|data|result|body|headers|timestamp", re.IGNORECASE
+)
+_IDENTITY = re.compile(r"id|name|.+_id|.+Id")
 
 
-def reports_failure(value: Any, declared: Schema) -> bool:
-    """A field that the declared type lists is data, such as the `error` of a job's record."""
+def reports_failure(value: Any, declared: Schema, *, changes: bool, args: Collection[Any] = ()) -> bool:
+    """A field that the declared type lists is data, such as the `error` of a job's record.
+
+    `changes` is whether the tool changes things, and `args` are the call's arguments.
+    """
     value = decoded(value)
     if isinstance(value, str):
-        return bool(_ERROR_TEXT.match(value)) and not any(value in each.get("enum", ()) for each in branches(declared))
+        if any(value in each.get("enum", ()) for each in branches(declared)):
+            return False
+        if value.strip().isalpha() and (not changes or value in args):
+            # One word is a status that was asked for, or set.
+            return False
+        return bool(_ERROR_TEXT.match(value.strip()) or (changes and _REFUSAL_TEXT.match(value.strip())))
     if not isinstance(value, dict):
         return False
-    fields = value.keys() - {name for branch in branches(declared) for name in branch.get("properties", ())}
-    return ("error" in fields and bool(value["error"])) or any(value[f] is False for f in fields & {"ok", "success"})
+    listed = {name for branch in branches(declared) for name in branch.get("properties", ())}
+    fields = {name: each for name, each in value.items() if name not in listed}
+    own = [name for name in value if not _ENVELOPE.fullmatch(name)]
+    if _has_error(fields) or (fields.get("errors") and not own and not value.get("data")):
+        return True
+    is_record = any(map(_IDENTITY.fullmatch, own)) if changes else bool(own)
+    return not is_record and _has_bad_status(fields, _FAILED if changes else {"error"}, args)
+
+
+def may_report_failure(value: Any) -> bool:
+    """Whether a change's result that counts as data needs a second look, such as a payment with the status "failed"."""
+    return isinstance(value, dict) and (
+        _has_error(value) or bool(value.get("errors")) or _has_bad_status(value, _FAILED, ())
+    )
+
+
+def _has_error(fields: dict[str, Any]) -> bool:
+    return any(map(fields.get, _ERROR_FIELDS)) or any(fields.get(name) is False for name in _SUCCESS_FIELDS)
+
+
+def _has_bad_status(fields: dict[str, Any], words: Collection[str], args: Collection[Any]) -> bool:
+    # A status that the call itself has set is no complaint.
+    statuses = (each for each in map(fields.get, _STATUS_FIELDS) if each not in args)
+    return any(each.lower() in words if isinstance(each, str) else each in range(400, 600) for each in statuses)

@@ -39,7 +39,7 @@ class Invoker:
         self._aliases = {
             name: field.validation_alias for name, field in fields if isinstance(field.validation_alias, str)
         }
-        self._has_async = (
+        self.is_async = (
             tool.coroutine is not None
             if isinstance(tool, StructuredTool | Tool)
             else type(tool)._arun is not BaseTool._arun
@@ -63,7 +63,7 @@ class Invoker:
         # A tool that alters its arguments must not alter the ledger.
         args = {self._aliases.get(name, name): arg for name, arg in copy.deepcopy(call["args"]).items()}
         call = self._inject({**call, "args": args, "type": "tool_call"}, runtime)
-        if self._has_async:
+        if self.is_async:
             return await self._tool.ainvoke(call, runtime.config)
         invoke: Callable[..., Any] = self._tool.invoke
         return await in_thread(invoke, call, runtime.config)

@@ -92,9 +92,10 @@ class Tool:
         about = " ".join(self.base.description.split())
         return f"{self.name}({fields_text(self.parameters)}) -> {type_text(self.result)}  # {effect}. {about}"
 
-    def reports_failure(self, value: Any) -> bool:
-        own = (self.base.metadata or {}).get("failsWhen")
-        return bool(own(decoded(value))) if own else reports_failure(value, self.result)
+    def reports_failure(self, value: Any, args: dict[str, Any]) -> bool:
+        if own := (self.base.metadata or {}).get("failsWhen"):
+            return bool(own(decoded(value)))
+        return reports_failure(value, self.result, changes=self.effect != "read", args=list(args.values()))
 
     def misfits(self, args: dict[str, Any]) -> list[Mismatch]:
         """Where real arguments depart from the parameters."""

@@ -18,9 +18,11 @@ def echo(value):
 
 
 def pay(to: str, amount: int) -> dict[str, int]:
-    """With a file named hang-TO there, it pays and then waits for that file to go."""
+    """With a file named hang-TO there, it pays and then waits for that file to go. With drop-TO, its answer is lost."""
     with Path("payments.txt").open("a") as payments:
         print(to, amount, file=payments)
+    if Path(f"drop-{to}").exists():
+        raise ConnectionResetError
     while Path(f"hang-{to}").exists():
         time.sleep(0.01)
     return {"paid": amount}

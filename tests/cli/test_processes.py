@@ -92,8 +92,8 @@ def test_a_person_edits_a_plan_in_their_editor(at_terminal, planned, payments, m
 
 
 def test_a_person_settles_a_doubt_and_answers_a_tool(at_terminal, planned, folder, cli):
-    (folder / "hang-ann").touch()
-    options = planned(pay("ann", timeout_s=0.3), {"id": "c", "tool": "ask_colour"}, answer="${ann.paid} ${c}")
+    (folder / "drop-ann").touch()
+    options = planned(pay("ann"), {"id": "c", "tool": "ask_colour"}, answer="${ann.paid} ${c}")
     child = at_terminal("run", *options, "--yes", "--thread", "t")
     exchanges = [("done / retry / fail", "d\n"), ("what it returned", '{"paid": 4}\n'), ("answer:", "teal\n")]
     assert converse(child, *exchanges) == 0

@@ -72,9 +72,9 @@ def test_yes_approves_all_that_is_left(cli, planned, payments):
 def test_a_write_in_doubt_waits_for_a_decision_that_yes_does_not_make(
     cli, planned, payments, folder, flags, status, made
 ):
-    (folder / "hang-ann").touch()
-    first = cli("run", *planned(pay("ann", timeout_s=0.3), answer="${ann.paid}"), "--yes")
-    (folder / "hang-ann").unlink()
+    (folder / "drop-ann").touch()
+    first = cli("run", *planned(pay("ann"), answer="${ann.paid}"), "--yes")
+    (folder / "drop-ann").unlink()
     assert "is in doubt" in first.err
     assert cli("resume", "--yes").code == 3
     assert cli("resume", "--decision", *flags, "--json").json["status"] == status
