@@ -6,14 +6,15 @@ from typing import Any, cast
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
 
-from planroute.audit.forms.ledger import first_plan
+from planroute.audit.formats.ledger import first_plan
 from planroute.audit.rendering import render
 from planroute.audit.run import Audit, Judgement
 from planroute.audit.summary import JUDGED
 from planroute.audit.trace import Step, Trace
 from planroute.models.asking import Models, Question
 from planroute.models.load import chat_model
-from planroute.runtime.threads import all_of, run_blocking
+from planroute.runtime.loops import run_blocking
+from planroute.runtime.threads import all_of
 from planroute.runtime.turn import Halt, Invocation, Turn
 from planroute.state.errors import Faults
 from planroute.state.events import ResumeEvent

@@ -3,7 +3,6 @@
 import asyncio
 import time
 from collections.abc import AsyncIterator, Sequence
-from concurrent.futures import Future
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -19,7 +18,7 @@ from planroute.executor import late
 from planroute.runtime.internals import runtime_of, tool_config
 from planroute.runtime.middleware import wrapped
 from planroute.runtime.secrets import error_text, redacted
-from planroute.runtime.threads import background_loop
+from planroute.runtime.streams import detached
 from planroute.runtime.turn import Turn
 from planroute.state.events import CallEvent, ResultEvent
 from planroute.state.values import as_text, to_json
@@ -48,7 +47,8 @@ class Attempt:
     """Whether it is too late for the tool to start."""
 
     async def run(self, middleware: Sequence[Any], timeout_s: float) -> ResultEvent:
-        await late.wait_for_late_calls(self.turn, self.call)
+        if not self.call.get("fork"):
+            await late.wait_for_late_calls(self.turn, self.call["step"], self.tool)
         late.forget(self.call)
         try:
             return await self._through(middleware, timeout_s)
@@ -60,7 +60,7 @@ class Attempt:
                 late.leave_behind(self.turn, self._change)
 
     async def late_result(self, middleware: Sequence[Any]) -> ResultEvent | None:
-        """Record what a write in doubt has given since, if it was left running in this process."""
+        """What a write in doubt has given since, if it was left running in this process."""
         self._change = await late.late_run(self.turn, self.call)
         if not self._change or self._gave_no_answer(self._change):
             return None
@@ -70,8 +70,7 @@ class Attempt:
         if result["outcome"] == "unknown":
             return None
         late.forget(self.call)
-        self.turn.unsaved |= self.turn.invocation.durable
-        return self.turn.record(result)
+        return result
 
     async def _through(self, middleware: Sequence[Any], timeout_s: float) -> ResultEvent:
         result = ResultEvent(type="result", key=self.call["key"], outcome="error", seconds=0)
@@ -126,7 +125,7 @@ class Attempt:
             yield config
             return
         manager = get_async_callback_manager_for_config(config)
-        span = await manager.on_chain_start(None, call["args"], name=f"step {call['step']}")
+        span = await manager.on_chain_start(None, detached(call["args"]), name=f"step {call['step']}")
         try:
             yield {**config, "callbacks": span.get_child()}
         except BaseException as error:
@@ -158,34 +157,18 @@ class Attempt:
         if self.tool.effect == "read" or self.call.get("fork"):
             if self._task is None or self.tool.effect != "write":
                 self._sent = request.tool_call["args"]
-                self._task = asyncio.create_task(self.tool.invoker(request.tool_call, request.runtime))
+                self._task = asyncio.create_task(self._invoke(request))
             return await self._task
         # Middleware that retries gets a write's first outcome again, and waits for a try that is still running.
         if self._change is None or (self.tool.effect != "write" and self._change.ended):
             self._sent = request.tool_call["args"]
-            self._change = self._start(request)
+            self._change = late.start(self.call, self._sent, self.tool, lambda: self._invoke(request))
         change = self._change
         await change.wait()
         return change.future.result(timeout=0)
 
-    def _start(self, request: ToolCallRequest) -> late.Running:
-        invoker, loop = self.tool.invoker, asyncio.get_running_loop()
-        work, args = invoker(request.tool_call, request.runtime), request.tool_call["args"]
-        if not invoker.is_async:
-            # The caller's loop may close while the tool's thread goes on.
-            loop = background_loop()
-            return late.Running(self.call, args, asyncio.run_coroutine_threadsafe(work, loop), loop, lambda: False)
-        task, future = asyncio.create_task(work), Future[Any]()
-        future.set_running_or_notify_cancel()
-
-        def pass_on(task: asyncio.Task[Any]) -> None:
-            if error := asyncio.CancelledError() if task.cancelled() else task.exception():
-                future.set_exception(error)
-            else:
-                future.set_result(task.result())
-
-        task.add_done_callback(pass_on)
-        return late.Running(self.call, args, future, loop, task.cancel)
+    async def _invoke(self, request: ToolCallRequest) -> Any:
+        return await self.tool.invoker(request.tool_call, request.runtime)
 
     def _read(self, message: Any, result: ResultEvent) -> None:
         if isinstance(message, ToolMessage) and message.status == "error":

@@ -6,14 +6,17 @@ The list belongs to the process, as the threads do. No checkpoint could say whet
 import asyncio
 import os
 import time
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from planroute.runtime.internals import checkpointer_of
+from planroute.runtime.loops import apart_from_runs, start_detached
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.events import CallEvent, Event
+from planroute.tools.tool import Tool
 
 _MOST_ENDED_KEPT = 1000
 
@@ -61,8 +64,27 @@ _late: dict[str, Running] = {}
 """By the id of the call. One that has ended stays, for the result that settles its doubt."""
 
 
+def start(call: CallEvent, sent: dict[str, Any], tool: Tool, invoke: Callable[[], Awaitable[Any]]) -> Running:
+    future: Future[Any] = Future()
+
+    async def run() -> None:
+        # This runs on the tool's own loop: a task that is cancelled on another would end before the tool does.
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(await invoke())
+            except BaseException as error:
+                future.set_exception(error)
+
+    if not tool.invoker.is_async:
+        return Running(call, sent, future, start_detached(run()), stop=lambda: False)
+    task = asyncio.create_task(apart_from_runs(run(), any_loop=tool.invoker.any_loop))
+    # A future that is running cannot be cancelled, so this ends only a tool that never started.
+    task.add_done_callback(lambda _: future.cancel())
+    return Running(call, sent, future, asyncio.get_running_loop(), task.cancel)
+
+
 def leave_behind(turn: Turn, running: Running) -> None:
-    running.owners, running.keeps = _owners(turn), turn.invocation.claim
+    running.owners, running.keeps = _owners(turn), checkpointer_of(turn.config)
     _late[running.call["id"]] = running
     # This run of the graph has waited its time.
     turn.invocation.memo[Running, running.call["id"]] = time.monotonic()
@@ -83,6 +105,13 @@ def hand_over(ledger: Sequence[Event], turn: Turn) -> None:
             running.owners.add(turn.journal.turn["id"])
 
 
+def late_ids(turn: Turn) -> list[str]:
+    """Of the writes that the thread has left behind, and that have ended since."""
+    owners = _owners(turn) if _late else set()
+    ended = (each for each in list(_late.values()) if each.ended and not each.owners.isdisjoint(owners))
+    return [each.call["id"] for each in ended if each.call["effect"] == "write"]
+
+
 async def late_run(turn: Turn, call: CallEvent) -> Running | None:
     """The run that a call left behind in this process, once it has ended or the time to wait is up."""
     if running := _late.get(call["id"]):
@@ -90,17 +119,17 @@ async def late_run(turn: Turn, call: CallEvent) -> Running | None:
     return running
 
 
-async def wait_for_late_calls(turn: Turn, call: CallEvent) -> None:
+async def wait_for_late_calls(turn: Turn, step: str, tool: Tool) -> None:
     """Hold a call back while an earlier change of its thread is running. Raises Halt if a change cannot start."""
-    if not _late or call.get("fork"):
+    if not _late:
         return
     owners = _owners(turn)
     for running in list(_late.values()):
         if running.ended or running.owners.isdisjoint(owners):
             continue
-        if not await running.wait(_deadline(turn, running)) and call["effect"] != "read":
-            cause = f"{call['tool']} cannot start, as an earlier call of {running.call['tool']} is still running"
-            raise Halt("failed", f"step {call['step']}: {cause}", final=True)
+        if not await running.wait(_deadline(turn, running)) and tool.effect != "read":
+            cause = f"{tool.name} cannot start, as an earlier call of {running.call['tool']} is still running"
+            raise Halt("failed", f"step {step}: {cause}", final=True)
 
 
 def doubt_question(turn: Turn, call: CallEvent, ask: dict[str, Any]) -> tuple[str, dict[str, Any]]:
@@ -127,4 +156,4 @@ def _deadline(turn: Turn, running: Running) -> float:
 def _owners(turn: Turn) -> set[Hashable]:
     """Two agents may use one thread id for threads that have nothing in common, so the checkpointer counts too."""
     claim = turn.invocation.claim
-    return {turn.journal.turn["id"], *([claim.thread] if claim else ())}
+    return {turn.journal.turn["id"], *([(id(checkpointer_of(turn.config)), claim.thread)] if claim else ())}

@@ -9,11 +9,12 @@ from planroute.executor.links import later_uses
 from planroute.executor.spec import AgentSpec
 from planroute.planner import drafts
 from planroute.plans.contract import broken_expectations, missing_for
-from planroute.runtime.internals import is_latest
+from planroute.runtime.internals import is_latest, question_id
 from planroute.runtime.turn import Halt, Turn
+from planroute.state.changes import listed_changes
 from planroute.state.errors import Faults, SetupError
 from planroute.state.events import DecisionEvent, QuestionEvent
-from planroute.state.graph import AgentState
+from planroute.state.graph import AgentState, outputs_update
 from planroute.state.plan import MAX_PLAN_BYTES, Plan, Split
 from planroute.state.scope import Scope
 from planroute.state.values import excerpt, to_json
@@ -26,7 +27,10 @@ _DECISIONS: dict[str, dict[str, set[str]]] = {
 }
 
 
-async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> str:
+async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, Any] | str:
+    if not turn.resumed and (update := _progress(turn, state)):
+        # A node that interrupts writes nothing, so this takes a step of its own.
+        return {**update, "outcome": "ask"}
     pending = turn.journal.questions
     # In the stored order, which is the same after the resume. The journal has them as parallel workers raced.
     question = next(pending[e["key"]] for e in state["ledger"] if e["type"] == "question" and e["key"] in pending)
@@ -43,7 +47,7 @@ async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> str:
             again["ask"] = {**question["ask"], "error": excerpt(str(error), 4000)}
         turn.record(again)
         return "ask"
-    turn.record(DecisionEvent(type="decision", key=question["key"], answer=answer))
+    turn.record(DecisionEvent(type="decision", key=question["key"], answer=answer, id=question_id(turn.config)))
     if question["about"] == "plan" and answer["decision"] != "reject" and turn.journal.may_change is not None:
         drafts.allow(agent, turn, edited or _scope_asked_about(turn, question).plan, [])
     if edited:
@@ -57,6 +61,15 @@ async def confirm(agent: AgentSpec, turn: Turn, state: AgentState) -> str:
         what = f"step {ask['step']}: a person rejected {ask['tool']}" if "tool" in ask else "a person rejected the plan"
         raise Halt("rejected", ": ".join(filter(None, (what, excerpt(answer.get("reason") or "", 1000)))))
     return "ask" if turn.journal.questions else "answered" if turn.journal.dispatch else "settle"
+
+
+def _progress(turn: Turn, state: AgentState) -> dict[str, Any]:
+    """What the caller should see of the turn so far, and does not yet."""
+    outputs, changes = turn.journal.outputs, listed_changes(turn.journal)
+    return {
+        **({"outputs": outputs_update(outputs)} if outputs != state["outputs"] else {}),
+        **({"changes": changes} if changes != state.get("changes") else {}),
+    }
 
 
 def _checked(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer: Any) -> Plan | None:
@@ -77,7 +90,7 @@ def _checked(agent: AgentSpec, turn: Turn, question: QuestionEvent, answer: Any)
             raise Faults('an edit needs "args": all the arguments of the call')
         if tool and (found := tool.misfits(answer["args"])):
             raise Faults(*map(str, found))
-    if decision == "done":
+    if decision == "done" and "earlier" not in question["ask"]:
         _check_result(agent, turn, question, answer.get("result"))
     return None
 

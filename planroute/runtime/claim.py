@@ -1,6 +1,7 @@
 """One run of a thread at a time. Two that started from one checkpoint would each make its writes."""
 
 import asyncio
+import gc
 import threading
 import time
 import weakref
@@ -24,12 +25,11 @@ class Claim:
     _locks: Locks
 
     def __init__(self, saver: Any, thread: str, namespace: str, stream: Callable[[], Any] = lambda: None) -> None:
-        self._saver, self._thread, self._name = saver, thread, f"run {(thread, namespace)}"
+        self._saver, self.thread, self._name = saver, thread, f"run {(thread, namespace)}"
         # Both are weak, or a stream that its reader has dropped would never be closed.
         self._stream = stream
         self._reader: Callable[[], Any] | None = None
-        self.thread = (id(saver), thread)
-        """Tells the thread from all others in this process, for as long as the checkpointer lives."""
+        self.namespace = namespace
         self.nested = bool(namespace)
         self.waited = False
         """Whether another run had the thread first, so that what the caller saw of it is out of date."""
@@ -87,7 +87,7 @@ class Claim:
         """For the moment between a change's stored intent and its start: any later holder will find the intent."""
         if await self._locks.call(self._locks.lost, self._name):
             raise SetupError(
-                f"The run lost its lock on thread {self._thread} with its connection to the database, "
+                f"The run lost its lock on thread {self.thread} with its connection to the database, "
                 "and stopped before its next change. Resume the thread."
             )
 
@@ -101,9 +101,15 @@ class Claim:
     def _pauses(self) -> Iterator[float]:
         self.waited = True
         deadline, pause = time.monotonic() + WAIT_S, 0.005
+        collected = False
         while time.monotonic() < deadline:
+            holder = self._locks.holder(self._name)
+            if pause > 0.1 and not collected and isinstance(holder, Claim) and holder._reader:
+                # Its stream may have been dropped in a reference cycle.
+                collected = True
+                gc.collect()
             yield (pause := min(1.5 * pause, 0.25))
         raise SetupError(
-            f"Another run still has thread {self._thread} after {WAIT_S} s, so this one did nothing. "
+            f"Another run still has thread {self.thread} after {WAIT_S} s, so this one did nothing. "
             "Wait for it to end, or close its stream."
         )

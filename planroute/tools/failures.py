@@ -10,7 +10,8 @@ from planroute.tools.schemas import branches
 FailureRule = Callable[[Any], bool]
 
 _ERROR_TEXT = re.compile(
-    r"[\[❌⚠\ufe0f ]{0,4}(?:error\]|(?:[a-z]*error|failed|failure|[a-z]*exception)(?: code:)?(?: \(?\d{3}\)?)?(?: ?[:!]| - |\.?$)"
+    r"[\[❌⚠\ufe0f ]{0,4}(?:error\]|(?:[a-z]*error|failed|failure|[a-z]*exception)(?: code:)?(?: \(?\d{3}\)?)?"
+    r"(?: ?[:!]| - |\.?$)"
     r"|error (?:while |when )?\w+ing\b[^\n]{0,200}:|an? (?:unexpected )?error (?:has )?occurred"
     r"|Traceback \(most recent call last\))",
     re.IGNORECASE,

@@ -122,6 +122,25 @@ def test_a_new_turn_takes_the_late_result_and_does_not_write_again(world, slow):
     assert (agent.invoke(task, THREAD)["status"], slow.landed) == ("completed", [5])
 
 
+def test_time_travel_does_not_overtake_a_running_write(world, slow):
+    agent = world.agent(extra=[slow.wire], checkpointer=InMemorySaver(), limits=NO_WAIT)
+    agent.invoke({"plan": WIRE}, THREAD)
+    *_, start = agent.get_state_history(THREAD)
+    assert "still running" in agent.invoke(None, start.config)["error"]
+    slow.finish()
+    out = agent.invoke(None, start.config)
+    assert (out["status"], slow.landed) == ("completed", [5])
+
+
+def test_an_async_tool_that_blocks_is_still_running_after_it_was_cancelled(world, slow):
+    async def wire(amount: int):
+        return slow.wire(amount)
+
+    agent = world.agent(extra=[wire], checkpointer=InMemorySaver(), limits=NO_WAIT)
+    assert question(agent.invoke({"plan": WIRE}, THREAD))["running"]
+    assert question(answer(agent, "retry"))["running"] and not slow.landed
+
+
 def test_a_running_idempotent_call_holds_back_the_changes_of_its_own_thread_only(world, slow):
     agent = world.agent(extra=[idempotent(slow.wire)], checkpointer=InMemorySaver(), limits=NO_WAIT)
     first = agent.invoke({"plan": "wire(amount=10, timeout_s=0.5, retries=1, backoff_s=0)"}, THREAD)

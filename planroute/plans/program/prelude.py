@@ -10,7 +10,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
-state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict}
+state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict, "batch": 0}
 
 # The sandbox cannot subclass Exception. No program catches this one for another reason.
 ToolError = binascii.Incomplete
@@ -33,11 +33,20 @@ async def begin_changing_step(step: int) -> None:
 async def call(site: int, path: str, args: list[Any], named: dict[str, Any]) -> Any:
     if state["ending"]:
         end(*state["ending"])
-    error, value = await host("call", state["step"], site, path, data(args), data(named))
+    needed, state["batch"] = state["batch"], 0
+    error, value = await host("call", state["step"], site, path, needed, data(args), data(named))
     if error is not None:
         state["failures"][error] = value
         raise ToolError(error)
     return value
+
+
+def batch(items: Any, calls_each: int) -> Any:
+    try:
+        state["batch"] = len(items) * calls_each
+    except TypeError:
+        state["batch"] = 0
+    return items
 
 
 def value_of(error: Any) -> Any:
