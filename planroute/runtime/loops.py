@@ -7,6 +7,8 @@ import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from contextvars import ContextVar, copy_context
 from typing import Any, Literal, TypeVar
 
 from planroute.state.errors import SetupError
@@ -18,6 +20,8 @@ Name = Literal["runs", "tools"]
 _loops: dict[tuple[int, Name], asyncio.AbstractEventLoop] = {}
 _spare: defaultdict[int, list[asyncio.AbstractEventLoop]] = defaultdict(list)
 _starting = threading.Lock()
+_home: ContextVar[asyncio.AbstractEventLoop | None] = ContextVar("home", default=None)
+"""In detached work, the loop of the caller of `ainvoke`."""
 
 # What can be done to a loop's tasks, queues, events and locks without awaiting, and only from its own thread.
 _LOOP_CALLS = {"asyncio", "create_task", "ensure_future", "put_nowait", "set", "set_result", "release", "cancel"}
@@ -63,7 +67,7 @@ def run_blocking(work: Coroutine[Any, Any, T], on: Name = "tools") -> T:
         unstarted.callback(work.close)
         refuse_shared_loop()
         unstarted.pop_all()
-    future = asyncio.run_coroutine_threadsafe(work, _loop(on))
+    future = _submit(work, _loop(on), home=None)
     try:
         return future.result()
     finally:
@@ -72,8 +76,16 @@ def run_blocking(work: Coroutine[Any, Any, T], on: Name = "tools") -> T:
 
 def start_detached(work: Coroutine[Any, Any, object]) -> asyncio.AbstractEventLoop:
     """Start work that has to go on when the caller's loop closes, and give the loop that it runs on."""
-    asyncio.run_coroutine_threadsafe(work, loop := _loop("runs"))
+    _submit(work, loop := _loop("runs"), home=None if _is_on("runs") else asyncio.get_running_loop())
     return loop
+
+
+def _submit(
+    work: Coroutine[Any, Any, T], loop: asyncio.AbstractEventLoop, home: asyncio.AbstractEventLoop | None
+) -> Future[T]:
+    context = copy_context()
+    context.run(_home.set, home)
+    return context.run(asyncio.run_coroutine_threadsafe, work, loop)
 
 
 async def on_loop(loop: asyncio.AbstractEventLoop, work: Coroutine[Any, Any, T]) -> T:
@@ -86,8 +98,8 @@ async def apart_from_runs(work: Coroutine[Any, Any, T], *, any_loop: bool = Fals
     """Await the user's own async code. Under `ainvoke` it stays on the caller's loop, where its clients are."""
     if not _is_on("runs"):
         return await work
-    if not any_loop:
-        return await on_loop(_loop("tools"), work)
+    if (home := _home.get()) or not any_loop:
+        return await on_loop(home or _loop("tools"), work)
     spare = _spare[os.getpid()]
     loop = spare.pop() if spare else _started("tool")
     try:
