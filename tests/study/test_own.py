@@ -8,7 +8,7 @@ from textwrap import dedent
 
 import pytest
 
-from planroute import SetupError, create_plan_agent, run_study
+from planroute import Limits, SetupError, create_plan_agent, run_study
 from planroute.study.environments.own import from_file, from_function
 from tests.world import script, step
 
@@ -154,7 +154,9 @@ def test_a_fork_does_not_repeat_a_call_that_never_ended(write):
             return bool(begun)
     """)
     with closing(opened(from_file(path))) as world:
-        create_plan_agent(environment=world).invoke({"plan": {"steps": [{**step("a", "wait"), "timeout_s": 0.1}]}})
+        create_plan_agent(environment=world, limits=Limits(max_late_seconds=0)).invoke(
+            {"plan": {"steps": [{**step("a", "wait"), "timeout_s": 0.1}]}}
+        )
         with closing(world.fork()) as fork:
             assert not fork.verdict("").success
 
