@@ -15,6 +15,7 @@ from planroute.executor.unmade import unmade_changes
 from planroute.models import endings, servers
 from planroute.models.asking import Question
 from planroute.models.history import history
+from planroute.models.masking import masks_of
 from planroute.models.results import PREVIEW_CHARS, Line, fitted
 from planroute.models.thread import size_of
 from planroute.plans.contract import broken_expectations
@@ -79,7 +80,7 @@ class GoalLoop:
                 break
             self._shown.append("\n".join(message.text for message in ending))
             # Servers refuse an empty message.
-            messages += [AIMessage("…") if endings.fault_of(reply) else reply, *ending]
+            messages += [AIMessage("…") if endings.fault_of(reply) else reply, *map(masks_of(self.turn).message, ending)]
         else:
             ending = Outcome(error=f"the worker did not end within max_goal_rounds={rounds}")
         return replace(ending, changed="write" in self._effects, partial=self._partial)

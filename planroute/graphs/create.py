@@ -21,6 +21,7 @@ from planroute.models.prompting import templates
 from planroute.models.response import ResponseFormat
 from planroute.planner.repeats import ask_if_meant_again
 from planroute.runtime.middleware import check_middleware
+from planroute.runtime.secrets import remember_keys
 from planroute.state.errors import SetupError
 from planroute.state.graph import TypedValue
 from planroute.state.limits import Limits
@@ -87,6 +88,8 @@ def create_plan_agent(
         middleware=middleware,
         seed=method.seed,
     )
+    for each in (by_role.default, *by_role.by_role.values()):
+        remember_keys(each)
     prompter = Prompter(by_role, toolbox, limits.max_prompt_tokens, examples)
     ask_planner = partial(ask_if_meant_again, prompter)
     agent = AgentSpec(
