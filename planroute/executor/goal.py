@@ -80,7 +80,8 @@ class GoalLoop:
                 break
             self._shown.append("\n".join(message.text for message in ending))
             # Servers refuse an empty message.
-            messages += [AIMessage("…") if endings.fault_of(reply) else reply, *map(masks_of(self.turn).message, ending)]
+            said = AIMessage("…") if endings.fault_of(reply) else reply
+            messages += [said, *map(masks_of(self.turn).message, ending)]
         else:
             ending = Outcome(error=f"the worker did not end within max_goal_rounds={rounds}")
         return replace(ending, changed="write" in self._effects, partial=self._partial)
