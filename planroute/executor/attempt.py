@@ -21,9 +21,11 @@ from planroute.runtime.secrets import error_text, redacted
 from planroute.runtime.streams import detached
 from planroute.runtime.turn import Turn
 from planroute.state.events import CallEvent, ResultEvent
+from planroute.state.storing import stored
+from planroute.state.tags import restored
 from planroute.state.values import as_text, to_json
 from planroute.tools.doubt import may_have_run, tells_of_lost_answer
-from planroute.tools.invoker import result_of
+from planroute.tools.results import result_of
 from planroute.tools.tool import Tool
 
 # For an async tool to clean up after it has been cancelled.
@@ -94,8 +96,8 @@ class Attempt:
             result["seconds"] = round(time.monotonic() - started, 4)
         self._correct(result)
         self._check_for_failure(result)
-        if self._sent != self.call["args"]:
-            result["sent"] = to_json(self._sent)
+        if self._sent != self.call["args"] and (sent := stored(self._sent)) != self.call["args"]:
+            result["sent"] = sent
         return result
 
     @asynccontextmanager
@@ -139,14 +141,14 @@ class Attempt:
         runtime: ToolRuntime[Any, Any] = ToolRuntime(
             state=state,
             context=outer.context,
-            config=tool_config(config, call["id"], self.answers),
+            config=tool_config(config, call["id"], restored(list(self.answers))),
             stream_writer=turn.invocation.emit or outer.stream_writer,
             tool_call_id=call["id"],
             store=outer.store,
             execution_info=outer.execution_info,
             server_info=outer.server_info,
         )
-        tool_call = ToolCall(name=call["tool"], args=dict(call["args"]), id=call["id"], type="tool_call")
+        tool_call = ToolCall(name=call["tool"], args=dict(restored(call["args"])), id=call["id"], type="tool_call")
         return ToolCallRequest(tool_call, self.tool.base, state, runtime)
 
     async def _handle(self, request: ToolCallRequest) -> Any:
@@ -168,7 +170,7 @@ class Attempt:
         return change.future.result(timeout=0)
 
     async def _invoke(self, request: ToolCallRequest) -> Any:
-        return await self.tool.invoker(request.tool_call, request.runtime)
+        return await self.tool.invoker(request.tool_call, request.runtime, self.turn.limits.max_result_bytes)
 
     def _read(self, message: Any, result: ResultEvent) -> None:
         if isinstance(message, ToolMessage) and message.status == "error":

@@ -9,18 +9,19 @@ import re
 import uuid
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from planroute.executor.lookalikes import likeness, looks_alike
-from planroute.executor.requests import Held, Request
+from planroute.executor.requests import Held, Request, shown_request
 from planroute.models.account import change_in_words
 from planroute.runtime.turn import Halt, Turn
-from planroute.runtime.write_log import LoggedWrite, WriteLog, settle_write, write_log
+from planroute.runtime.write_log import LoggedWrite, WriteLog, exact_place, settle_write, write_log
 from planroute.state import events as ev
 from planroute.state.plan import Statement
 from planroute.state.scope import CallRecord, StepRecord
 from planroute.state.values import call_text
+from planroute.tools.effects import takes_key
 from planroute.tools.tool import Tool
 
 Verdict = Literal["done", "retry"] | None
@@ -36,25 +37,39 @@ class _Earlier:
     """Of each tool."""
 
 
+def counts_each_call(tool: Tool) -> bool:
+    """Whether an equal call would take effect again. A tool that is idempotent by its key would, under a new one."""
+    return tool.effect == "write" or (tool.effect == "idempotent" and takes_key(tool.base))
+
+
 async def recorded_result(
     turn: Turn, tool: Tool, request: Request, ask_planner: AskPlanner | None, *, trial: bool
 ) -> ev.ReuseEvent | None:
     """The earlier write's result, if this one is not to be made. Raises Pause, Halt and Held."""
-    if tool.effect != "write":
+    if not counts_each_call(tool):
         return None
-    earlier = _earlier_writes(turn, await write_log(turn), tool, request.generation)
+    log = await write_log(turn)
+    earlier = _earlier_writes(turn, log, tool, request.generation)
     if not (match := _match(turn, earlier, tool, request)):
         return None
     index, write = match
     record = write.record
-    is_same = write.same_task and tool.fingerprint(request.args) in record.call["same_as"]
-    in_its_place = is_same and record.call["key"].partition("~")[0] == request.here["key"]
-    if not in_its_place and (tool.repeatable or request.repeat):
+    is_same = _is_resumed(turn, log, write) and tool.fingerprint(request.args) in record.call["same_as"]
+    is_marked = tool.repeatable or request.repeat
+    if is_marked and not (is_same and record.call["key"].partition("~")[0] == request.here["key"]):
         return None
-    if record.outcome == "ok" and (in_its_place or (is_same and _retraces(turn, earlier, index, request))):
+    if is_same and record.outcome != "ok" and tool.effect == "idempotent":
+        # It gets the key of the try whose answer was lost.
+        return None
+    in_its_place = write.place is not None and write.place == exact_place(turn, request.here)
+    if (
+        is_same
+        and record.outcome == "ok"
+        and (in_its_place or (not is_marked and _retraces(turn, earlier, index, request)))
+    ):
         return _reuse(turn, request, record)
     if trial:
-        raise Held(call_text(tool.name, request.args))
+        raise Held(shown_request(turn, request))
     answer = await _answer(turn, request, write, ask_planner)
     if answer["decision"] == "fail":
         raise Halt(
@@ -83,6 +98,14 @@ async def idempotency_key(turn: Turn, tool: Tool, request: Request) -> str:
     return key
 
 
+def _is_resumed(turn: Turn, log: WriteLog, write: LoggedWrite) -> bool:
+    """Whether this turn goes on with the write's task. For one that was set aside, a first answer has to say so."""
+    if not write.same_task or not write.set_aside:
+        return write.same_task
+    reused = (log.writes.get(call_id) for taken in turn.journal.reused.values() for call_id in taken)
+    return any(each and each.same_task and each.set_aside for each in reused)
+
+
 def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _Earlier:
     memo, journal = turn.invocation.memo, turn.journal
     if (key := (_Earlier, generation, tool.name)) not in memo:
@@ -90,7 +113,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
         writes = {
             **log.writes,
             **{
-                call_id: LoggedWrite(record, logged.turn, logged.same_task)
+                call_id: replace(logged, record=record)
                 if (logged := log.writes.get(call_id))
                 else LoggedWrite(record, journal.turn["id"], same_task=True)
                 for call_id, record in own.items()
@@ -100,7 +123,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
         for index, (call_id, write) in enumerate(writes.items()):
             call = write.record.call
             is_current = call_id in own and call["edition"] >= generation
-            if not is_current and (write.record.outcome == "ok" or write.record.unsure):
+            if not is_current and write.may_have_happened:
                 earlier.last_use[call["tool"]] = index
                 for args in (call["args"], call.get("declared")) if call["tool"] == tool.name else ():
                     if args is not None:
@@ -110,7 +133,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
 
 
 def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple[int, LoggedWrite] | None:
-    """An equal write before one that only looks alike. Each stands for one planned write."""
+    """The task's own write before another's, and an equal one before a look-alike. Each is matched only once."""
     if not earlier.alike:
         return None
     args, journal = tool.defaults | request.args, turn.journal
@@ -121,9 +144,17 @@ def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple
         if (call_id := write.record.call["id"]) not in taken and journal.made.get(call_id, -1) < request.generation
     ]
     fingerprint = tool.fingerprint(request.args)
-    equal = (pair for pair in free if fingerprint in pair[1].record.call["same_as"])
-    alike = (pair for pair in free if looks_alike(args, tool.defaults | pair[1].record.call["args"]))
-    return next(itertools.chain(equal, alike), None)
+    for _, group in itertools.groupby(sorted(free, key=_remoteness), key=_remoteness):
+        pairs = list(group)
+        equal = (pair for pair in pairs if fingerprint in pair[1].record.call["same_as"])
+        alike = (pair for pair in pairs if looks_alike(args, tool.defaults | pair[1].record.call["args"]))
+        if found := next(itertools.chain(equal, alike), None):
+            return found
+    return None
+
+
+def _remoteness(pair: tuple[int, LoggedWrite]) -> tuple[bool, bool]:
+    return not pair[1].same_task, pair[1].set_aside
 
 
 def _retraces(turn: Turn, earlier: _Earlier, index: int, request: Request) -> bool:

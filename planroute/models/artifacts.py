@@ -7,7 +7,7 @@ error loses the artifact's values. So whatever builds a prompt from the ledger l
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from planroute.models.masking import masks_of, secret_paths
+from planroute.models.masking import masks_of
 from planroute.plans.names import functions, identifiers
 from planroute.plans.program.compiler import Compiled
 from planroute.plans.program.flow import Flow
@@ -18,6 +18,7 @@ from planroute.state.errors import Faults
 from planroute.state.events import Variable
 from planroute.state.journal import step_key
 from planroute.state.plan import Program
+from planroute.state.tags import plain
 from planroute.state.values import as_text, decoded
 from planroute.state.variables import json_of
 from planroute.tools.tool import Toolbox
@@ -55,7 +56,7 @@ class Artifacts:
         if not self.exist:
             return text
         while self._unopened:
-            self._values.update(leaf for leaf in _leaves(self._unopened.pop()) if len(leaf) >= _SHORTEST)
+            self._values.update(leaf for leaf in _leaves(plain(self._unopened.pop())) if len(leaf) >= _SHORTEST)
         return without(text, self._values, keep=self._is_public)
 
     def printed(self, program: Compiled, variables: Mapping[str, Variable], step: int, text: str) -> str:
@@ -66,10 +67,12 @@ class Artifacts:
     def screen(self, turn: Turn, event: Any) -> None:
         kind = event["type"]
         if kind in ("call", "reuse") and (tool := self._tools.get(event["tool"])):
-            if paths := list(secret_paths(event["args"], tool.parameters)):
+            if paths := masks_of(turn).learn(tool, event["args"]):
                 event["secrets"] = paths
             if self.exist and (names := [name for name in event["args"] if self._derives(event, name)]):
                 event["hidden"] = names
+        for call in event["proposal"]["calls"] if kind == "proposal" else ():
+            masks_of(turn).learn(self._tools[call["tool"]], call["args"])
         if self.exist:
             self._screen_values(event)
         for field in ("error", "held"):

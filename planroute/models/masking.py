@@ -13,9 +13,10 @@ from planroute.runtime.turn import Turn
 from planroute.state.journal import Journal
 from planroute.state.values import Schema, as_text
 from planroute.tools.schemas import branches
+from planroute.tools.tool import Tool
 
 # How an exception is stored: its class, then its message. "Error: …" is a tool's own wording.
-_RAISED = re.compile(r"(?!Error:)[A-Za-z_]\w*(?:Error|Exception|Timeout|[a-z][A-Z]\w+): .")
+_RAISED = re.compile(r"(?!Error:)[A-Za-z_]\w*(?:Error|Exception|Timeout|[a-z][A-Z]\w+)(?:: .|$)")
 # How a SecretStr prints.
 _STARS = "*" * 10
 
@@ -37,6 +38,13 @@ class Masks:
         self._read = len(events)
         return {*self._given, *(value for value, index in self._found.items() if until is None or index < until)}
 
+    def learn(self, tool: Tool, args: dict[str, Any]) -> list[list[str | int]]:
+        """Note the SecretStrs of a call, which may be shown before it is made, and give their paths."""
+        paths = list(secret_paths(args, tool.parameters))
+        for value in secrets_in({"type": "call", "args": args, "secrets": paths}) if paths else ():
+            self._found.setdefault(value, len(self._journal.events))
+        return paths
+
     def for_prompt(self, text: str, until: int | None = None) -> str:
         """With `until`, as it was masked before that event: a message that has been sent must not change."""
         if (key := (text, len(self._journal.events) if until is None else until)) not in self._masked:
@@ -56,7 +64,11 @@ class Masks:
 
     def for_reply(self, text: str) -> str:
         """Only known values are masked: an example of a password in an answer is no secret."""
-        return without(without(text, exceptions_in(self._journal), "an error occurred"), self.known())
+        start, end = self._journal.turn, self._journal.end
+        # A turn with no task has no end user. Its caller gets the reply that the caller's own program wrote.
+        if start["task"] or start["supplied"] is None or not (end and end["answer"]):
+            text = without(text, exceptions_in(self._journal), "an error occurred")
+        return without(text, self.known())
 
     def held_by(self, variables: object) -> list[str]:
         """The secrets that a later turn can still get at."""

@@ -4,11 +4,12 @@ import asyncio
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_type_hints
 
 from langchain_core.messages import ToolCall
 from langchain_core.runnables import RunnableConfig
-from langchain_core.tools import BaseTool
+from langchain_core.tools import BaseTool, InjectedToolCallId
+from langchain_core.tools.base import _is_injected_arg_type
 from langgraph._internal import _constants as keys
 from langgraph._internal._config import DEFAULT_RECURSION_LIMIT, ensure_config
 from langgraph._internal._runnable import RunnableCallable
@@ -136,10 +137,20 @@ def root_checkpoint(config: RunnableConfig) -> str:
     return str(config["configurable"].get(keys.CONFIG_KEY_CHECKPOINT_MAP, {}).get("", ""))
 
 
-def travelled_to(config: RunnableConfig) -> str | None:
-    """The checkpoint that the caller of a run has named, if it runs on its own and not in a larger graph."""
-    ids = config.get("configurable", {})
-    return None if keys.CONFIG_KEY_TASK_ID in ids else ids.get(keys.CONFIG_KEY_CHECKPOINT_ID)
+def calling_task(config: RunnableConfig) -> tuple[str, int]:
+    """The namespace of the larger graph's task that a run was called from, and which attempt at that task it is."""
+    runtime = config.get("configurable", {}).get(keys.CONFIG_KEY_RUNTIME)
+    info = runtime and runtime.execution_info
+    return (info.checkpoint_ns, info.node_attempt) if info else ("", 1)
+
+
+def outermost_task(namespace: str) -> str:
+    return namespace.partition(keys.NS_SEP)[0]
+
+
+def without_task_ids(namespace: str) -> str:
+    """The names of the nodes that lead to a graph, and the numbers of their calls."""
+    return keys.NS_SEP.join(part.partition(keys.NS_END)[0] for part in namespace.split(keys.NS_SEP))
 
 
 def thread_config(config: RunnableConfig, namespace: str, **more: Any) -> RunnableConfig:
@@ -181,6 +192,15 @@ def tool_config(config: RunnableConfig, call_id: str, answers: Sequence[Any]) ->
 def injector(tool: BaseTool) -> Callable[[ToolCall, ToolRuntime[Any, Any]], ToolCall]:
     """A function that adds a tool's injected arguments to a call, as `ToolNode` does."""
     return ToolNode([tool])._inject_tool_args
+
+
+def is_injected(hint: Any) -> bool:
+    return _is_injected_arg_type(hint)
+
+
+def call_id_parameters(function: Callable[..., Any] | None) -> list[str]:
+    hints = get_type_hints(function, include_extras=True) if function else {}
+    return [name for name, hint in hints.items() if _is_injected_arg_type(hint, InjectedToolCallId)]
 
 
 def _parents(turn: Turn) -> dict[str, RunnableConfig]:

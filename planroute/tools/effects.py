@@ -1,7 +1,7 @@
 """What a tool does to the world. An unmarked tool is a write."""
 
 from collections.abc import Callable
-from inspect import getdoc
+from inspect import getdoc, isfunction, signature
 from typing import Annotated, Any
 
 from langchain_core.tools import BaseTool, InjectedToolCallId, tool
@@ -14,6 +14,12 @@ ToolLike = BaseTool | Callable[..., Any]
 
 IdempotencyKey = Annotated[str, InjectedToolCallId]
 """Annotate a parameter with this to get a key that is the same in every try of a call, also after a resume."""
+
+
+def takes_key(tool: BaseTool) -> bool:
+    fields = getattr(tool.args_schema, "model_fields", {}).values()
+    marks = (mark for field in fields for mark in field.metadata)
+    return any(mark is InjectedToolCallId or isinstance(mark, InjectedToolCallId) for mark in marks)
 
 
 def read_only(tool: ToolLike) -> BaseTool:
@@ -41,6 +47,8 @@ def as_tool(source: ToolLike) -> BaseTool:
         return source
     if not callable(source) or not hasattr(source, "__name__"):
         raise SetupError(f"{source!r} is not a tool. Pass LangChain tools or named functions.")
+    if isfunction(source) and "model_config" in signature(source).parameters:
+        raise SetupError(f"Pydantic keeps the name model_config for itself. Rename it in {source.__name__}.")
     return tool(description=getdoc(source) or source.__name__.replace("_", " "))(source)
 
 

@@ -190,3 +190,16 @@ async def test_an_async_write_is_cancelled_before_anyone_is_asked(world):
     agent = world.agent(extra=[wire], checkpointer=InMemorySaver(), limits=NO_WAIT)
     asked = question(await agent.ainvoke({"plan": WIRE}, THREAD))
     assert (asked["kind"], "running" in asked, stopped) == ("in_doubt", False, [5])
+
+
+async def test_a_coroutine_that_a_blocking_write_returns_runs_on_the_callers_loop(world):
+    loops = []
+
+    async def send():
+        loops.append(asyncio.get_running_loop())
+
+    def wire(amount: int):
+        return send()
+
+    await world.agent(extra=[wire]).ainvoke({"plan": "wire(amount=5)"})
+    assert loops == [asyncio.get_running_loop()]

@@ -10,7 +10,7 @@ import json
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 from typing import Any
 
-state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": dict, "batch": 0}
+state: dict[str, Any] = {"step": 0, "printed": [], "failures": {}, "ending": None, "variables": {}, "batch": 0}
 proposal: dict[str, Any] = {"question": None, "is_used": False}
 preview: dict[str, Any] = {"guesses": 0, "unknown": set(), "most": None}
 
@@ -42,11 +42,14 @@ async def call(site: int, path: str, args: list[Any], named: dict[str, Any]) -> 
     needed, state["batch"] = state["batch"], 0
     if preview["most"] is not None and preview["guesses"] > preview["most"]:
         end("unknown")
-    error, value = await host("call", state["step"], site, path, needed, proposal["question"], data(args), data(named))
+    error, value, has_seals = await host(
+        "call", state["step"], site, path, needed, proposal["question"], data(args), data(named)
+    )
     if error == NOT_MADE:
         return forget([])
     if error == PROPOSED:
         end("propose", value)
+    value = with_seals(value) if has_seals else value
     if error is not None:
         state["failures"][error] = value
         raise ToolError(error)
@@ -103,6 +106,32 @@ def batch(items: Any, calls_each: int) -> Any:
     return items
 
 
+class Sealed:
+    """Stands for a value that the sandbox cannot hold. It can be passed on, and has no printout."""
+
+    def __init__(self, seal: tuple[Any, ...]) -> None:
+        self.seal = seal
+
+    def __repr__(self) -> str:
+        what = self.seal[2] if self.seal[1] == "unkept" else "text with a lone surrogate"
+        raise TypeError(f"a program cannot read this value ({what})")
+
+    def __eq__(self, other: object) -> bool:
+        return bool(repr(self))
+
+
+def with_seals(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: with_seals(child) for key, child in value.items()}
+    if isinstance(value, tuple):
+        return Sealed(value) if value and value[0] is ... else tuple([with_seals(child) for child in value])
+    return [with_seals(child) for child in value] if isinstance(value, list) else value
+
+
+def variables_from(given: tuple[dict[str, Any], bool]) -> Any:
+    return with_seals(given[0]) if given[1] else given[0]
+
+
 def value_of(error: Any) -> Any:
     return state["failures"].get(str(error)) if isinstance(error, ToolError) else error.value
 
@@ -119,7 +148,7 @@ def end(how: str, text: Any = "") -> None:
 def report() -> tuple[int, list[Any], dict[str, Any], list[str]]:
     """The step in hand, what was printed, the variables that hold data, and the names of the others."""
     kept, others = {}, []
-    for name, read in state["variables"]().items():
+    for name, read in state["variables"].items():
         try:
             kept[name] = data(read())
         except NameError:
@@ -150,7 +179,9 @@ def data(value: Any) -> Any:
         return tuple([data(child) for child in value])
     if kind in ("list", "deque", "range", "dict_keys", "dict_values", "dict_items"):
         return [data(child) for child in value]
-    if kind in ("set", "frozenset", "datetime", "date", "time", "timedelta", "Decimal"):
+    if isinstance(value, Sealed):
+        return value.seal
+    if kind in ("set", "frozenset", "bytes", "datetime", "date", "time", "timedelta", "Decimal"):
         return value
     raise TypeError(f"a {kind} is not data; make a list, a dict or a text of it")
 
