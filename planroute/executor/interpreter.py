@@ -35,6 +35,7 @@ from planroute.state.storing import stored
 from planroute.state.tags import kind_of
 from planroute.state.values import canonical, decoded, excerpt
 from planroute.state.variables import stored_in
+from planroute.tools.failures import may_report_failure
 from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
 
 _TOOL_ERROR = "binascii.Incomplete: "
@@ -269,7 +270,8 @@ class Interpreter:
             return False
         is_choice = all(branch.keys() & {"enum", "const"} for branch in branches(tool.result))
         said = decoded(outcome.value if outcome.shown is None else outcome.shown)
-        return (isinstance(said, str) and bool(said) and not is_choice) or said is False or kind_of(said) == "blocks"
+        is_text = (isinstance(said, str) and bool(said) and not is_choice) or kind_of(said) == "blocks"
+        return is_text or said is False or may_report_failure(said)
 
     def _explained(self, ended: Ended) -> Ended:
         if ended.how != "error":

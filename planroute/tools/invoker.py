@@ -2,7 +2,6 @@
 
 import asyncio
 import copy
-import re
 from collections.abc import Awaitable, Callable, Collection, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
@@ -22,15 +21,9 @@ from planroute.runtime.loops import apart_from_runs, suits_any_loop
 from planroute.runtime.threads import in_thread
 from planroute.state.foreign import UNKNOWN
 from planroute.state.storing import CannotStore, plain_copy
+from planroute.tools.doubt import may_have_run
 from planroute.tools.parameters import function_of, with_packed_arguments
 from planroute.tools.results import carrying, message_parts
-
-# By name, as each HTTP client has its own classes.
-_NO_ANSWER = re.compile(
-    "Timeout|Disconnected|ConnectionReset|ConnectionAborted|IncompleteRead|RemoteProtocol|^ReadError"
-)
-# How langchain.mcp words a call whose answer never came.
-_NO_MCP_ANSWER = ("timed out. It may still be running", "The server may be unavailable")
 
 
 @dataclass
@@ -68,12 +61,12 @@ class Invoker:
         self._aliases = {
             name: field.validation_alias for name, field in fields if isinstance(field.validation_alias, str)
         }
-        self._has_async = (
+        self.is_async = (
             tool.coroutine is not None
             if isinstance(tool, StructuredTool | Tool)
             else type(tool)._arun is not BaseTool._arun
         )
-        self._any_loop = suits_any_loop(getattr(tool, "coroutine", None) or tool._arun)
+        self.any_loop = suits_any_loop(getattr(tool, "coroutine", None) or tool._arun)
         tool, is_pair = with_packed_arguments(tool, own), tool.response_format != "content"
         self._tool = tool.model_copy(update={"response_format": "content_and_artifact"})
 
@@ -102,26 +95,14 @@ class Invoker:
         call["args"] |= dict.fromkeys(self._id_names, call["id"])
         _CALL.set(state := _Call(asyncio.get_running_loop(), max_bytes))
         try:
-            if self._has_async:
-                return await apart_from_runs(self._tool.ainvoke(call, runtime.config), any_loop=self._any_loop)
+            if self.is_async:
+                return await apart_from_runs(self._tool.ainvoke(call, runtime.config), any_loop=self.any_loop)
             invoke: Callable[..., Any] = self._tool.invoke
             return await in_thread(invoke, call, runtime.config)
         finally:
             state.is_over = True
             if state.waiting:
                 state.waiting.cancel()
-
-
-def may_have_run(error: BaseException | None) -> bool:
-    """Whether an error leaves open if the call took effect: it timed out, or the line went dead."""
-    if error is None:
-        return False
-    if _NO_ANSWER.search(type(error).__name__) or getattr(getattr(error, "response", None), "status_code", 0) == 504:
-        return True
-    if isinstance(error, ToolException) and any(words in str(error) for words in _NO_MCP_ANSWER):
-        return True
-    members = error.exceptions if isinstance(error, BaseExceptionGroup) else ()
-    return any(map(may_have_run, (*members, error.__cause__ or error.__context__)))
 
 
 def _inspected(function: Any) -> Any:

@@ -128,10 +128,11 @@ class Tool:
         about = " ".join(self.base.description.split())
         return f"{self.name}({fields_text(self.parameters)}) -> {type_text(self.result)}  # {effect}. {about}"
 
-    def reports_failure(self, value: Any) -> bool:
+    def reports_failure(self, value: Any, args: dict[str, Any]) -> bool:
         if own := (self.base.metadata or {}).get("failsWhen"):
             return bool(own(restored(decoded(value))))
-        return reports_failure(value["of"][0] if kind_of(value) == "blocks" else value, self.result)
+        said = value["of"][0] if kind_of(value) == "blocks" else value
+        return reports_failure(said, self.result, changes=self.effect != "read", args=list(args.values()))
 
     def misfits(self, args: dict[str, Any]) -> list[Mismatch]:
         """Where real arguments depart from the parameters."""
