@@ -6,16 +6,16 @@ import re
 import resource
 import sys
 import tempfile
-import time
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
+import psutil
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
 from benchmarks.peers.contenders import ALL, Contender
-from benchmarks.peers.figures import Figure, Goal
+from benchmarks.peers.figures import Figure, Goal, cpu_seconds
 from benchmarks.peers.job import Job, Record, reader, record, writer
 
 RUNS = 5000
@@ -27,28 +27,30 @@ class Result(NamedTuple):
     cpu_seconds: float
 
 
-def crowd() -> Iterator[Figure]:
-    """5,000 runs of a read and a write. No read returns before all have begun."""
+def crowd(runs: int = RUNS) -> Iterator[Figure]:
+    """Many runs at once, of a read and a write. No read returns before all have begun."""
     results = {}
     for contender in ALL:
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            results[contender.name] = fresh.submit(measure, contender, RUNS).result()
+            results[contender.name] = fresh.submit(measure, contender, runs).result()
     ours = results["planroute"]
     wrong, memory, cpu = (dict(zip(results, column, strict=True)) for column in zip(*results.values(), strict=True))
-    yield Figure(f"{RUNS:,} runs at once: wrong or mixed up", wrong, goal=Goal("planroute's", ours.wrong, 0))
-    yield Figure(f"{RUNS:,} runs at once: peak memory", memory, "MB", Goal("planroute's", ours.megabytes, 2000))
-    yield Figure(f"{RUNS:,} runs at once: CPU in all", cpu, "s")
+    yield Figure(f"{runs:,} runs at once: wrong or mixed up", wrong, goal=Goal("planroute's", ours.wrong, 0))
+    yield Figure(f"{runs:,} runs at once: peak memory", memory, "MB", Goal("planroute's", ours.megabytes, 2000))
+    yield Figure(f"{runs:,} runs at once: CPU in all", cpu, "s")
 
 
 def measure(contender: Contender, runs: int) -> Result:
-    started = time.process_time()
+    started = cpu_seconds()
     with tempfile.TemporaryDirectory() as folder:
         wrong = asyncio.run(_wrong_runs(contender, runs, f"{folder}/runs.db"))
-    return Result(wrong, _peak_megabytes(), time.process_time() - started)
+    return Result(wrong, _peak_megabytes(), cpu_seconds() - started)
 
 
 def _peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+    """With what the sandbox's processes hold at the end."""
+    own = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return (own + sum(child.memory_info().rss for child in psutil.Process().children())) / 1e6
 
 
 async def _wrong_runs(contender: Contender, runs: int, database: str) -> int:
