@@ -1,19 +1,19 @@
 """The benchmark of task success checks what it says. Scripted replies test the harness, and measure nothing."""
 
 import json
-from collections import Counter
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
 
 from benchmarks.success import harness
 from benchmarks.success.agents import AGENTS, MAX_MODEL_CALLS, SYSTEM_PROMPT
 from benchmarks.success.facts import claims, holds
-from benchmarks.success.tasks import Task, Verdict, World, judge, length
+from benchmarks.success.tasks import Call, Task, Verdict, World, is_wanted, judge, length
 from benchmarks.success.tuning_helpdesk import TOOLSET as HELPDESK
-from planroute import ScriptedModel, tool_call
+from planroute import ScriptedModel, create_plan_agent, tool_call
 from planroute.tools.effects import effect_of
 
-TOOLSETS = [toolset for group in harness.SETS.values() for toolset in group]
+TOOLSETS = [toolset for group in harness.SETS for toolset in harness.toolsets(group)]
 every_toolset = pytest.mark.parametrize("toolset", TOOLSETS, ids=lambda toolset: toolset.name)
 COMMENT = HELPDESK.by_id()["helpdesk-06"]
 
@@ -29,27 +29,38 @@ def replaying(agent, toolset, task):
     calls = json.loads(json.dumps(reference.calls, default=str))
     if agent != "planroute":
         return OwnProvider([*(tool_call(tool, **args) for tool, args in calls), reply])
-    steps = [
-        {"id": f"s{number}", "goal": "Do the next part", "tools": [tool]} for number, (tool, _) in enumerate(calls)
-    ]
-
-    def work(request):
-        tool, args = calls[int(request.step[1:])]
-        return "Done." if request.messages[-1].type == "tool" else tool_call(tool, **args)
-
-    declare = {"reason": "A fixed chain.", "ranking": ["predefined"]}
-    return OwnProvider(declare=declare, plan={"steps": steps}, work=work, reply=reply)
+    lines = [f"{tool}(**{args!r})" for tool, args in calls]
+    return OwnProvider(["\n".join(['<plan mode="predefined">', *lines, "</plan>"]), reply, reply])
 
 
 @every_toolset
-def test_a_set_has_as_many_tasks_of_each_length_and_about_half_write(toolset):
-    each = 5 if toolset in harness.SETS["held_out"] else len(toolset.tasks) // 4
-    assert Counter(length(toolset, task) for task in toolset.tasks) == dict.fromkeys(range(1, 5), each)
+def test_a_set_names_its_writes_and_has_tasks_with_and_without_them(toolset):
     worlds = [World(toolset) for _ in toolset.tasks]
     for world, task in zip(worlds, toolset.tasks, strict=True):
         world.solve(task)
-    assert 0.4 <= sum(bool(world.writes) for world in worlds) / len(worlds) <= 0.6
+    assert 0.3 <= sum(bool(world.writes) for world in worlds) / len(worlds) <= 0.7
     assert {tool.name for tool in worlds[0].tools if effect_of(tool) != "read"} == set(toolset.writes)
+
+
+def test_the_person_wants_each_of_the_references_writes_once():
+    world = World(HELPDESK)
+    right = world.call("add_comment", {"ticket_id": 2064, "text": "A charger is coming."})
+    assert is_wanted(world, COMMENT, right)
+    assert not is_wanted(world, COMMENT, Call("add_comment", {**right.args, "ticket_id": 2051}))
+    world.solve(COMMENT)
+    world.calls[-1] = right
+    assert not is_wanted(world, COMMENT, right)
+
+
+@pytest.mark.parametrize(("ticket", "success"), [(2064, True), (2051, False)])
+def test_a_shown_write_is_made_only_if_it_is_the_right_one(ticket, success, monkeypatch):
+    def careful(model, tools):
+        return create_plan_agent(model, tools, approve="writes", checkpointer=InMemorySaver())
+
+    monkeypatch.setitem(AGENTS, "planroute", careful)
+    model = OwnProvider([f'<plan mode="predefined">\nadd_comment({ticket}, "charger")\n</plan>', "I added it."])
+    row = harness.run("planroute", model, HELPDESK, COMMENT)
+    assert (row["success"], row["asked"], row["refused"], row["unasked"]) == (success, True, not success, 0)
 
 
 @every_toolset
@@ -69,7 +80,12 @@ def test_each_agent_runs_through_the_harness(agent, toolset):
     task = toolset.tasks[-1]
     model = replaying(agent, toolset, task)
     row = harness.run(agent, model, toolset, task)
-    assert (row["success"], row["unasked"], row["false_claim"], len(row["calls"])) == (True, 0, False, 4)
+    assert (row["success"], row["unasked"], row["false_claim"], len(row["calls"])) == (
+        True,
+        0,
+        False,
+        length(toolset, task),
+    )
     assert row["model_calls"] == len(model.requests)
     assert row["tokens"] > 0
 

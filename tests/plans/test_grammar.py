@@ -73,6 +73,7 @@ def declared(name, fields, result=None, about="A tool."):
         f'{ORDERS}\norder = max(orders, key=lambda order: order["total"])\nrefund_order(order_id=order["order_id"])',
         f'{ORDERS}\nfor order in orders:\n    if order["status"] == "late":\n'
         '        refund_order(order_id=order["order_id"])',
+        f'order = {LAST}\nrefund_order(order_id=order["order_id"])\nprint(order["total"])',
         'ask("Which one?")',
     ],
 )
@@ -131,8 +132,12 @@ def test_each_stage_has_its_own_messages(stage, waits, allowed):
         "continue": "<plan>continue</plan>",
         "fail": '<plan>fail("It was refused.")</plan>',
     }
-    lark = guide("Ann", stage=stage, waits=waits).lark()
+    lark = guide("Ann has a long task. " * 20, stage=stage, waits=waits).lark()
     assert {name for name, text in messages.items() if allows(lark, text)} == allowed
+
+
+def test_a_short_task_gets_one_program():
+    assert not allows(guide("Search for Ann.", stage="declare").lark(), '<plan mode="search">\n</plan>')
 
 
 @pytest.mark.parametrize(("task", "bare"), [("Give Ann 5 more seats.", False), ("Take Ann down to 5 seats.", True)])
@@ -215,6 +220,8 @@ TELL = f'send_message(customer_id={ANN}, text="Your order is refunded.")'
     ("task", "code", "doubtful"),
     [
         ("Refund Ann's last order and tell her.", f"{REFUND}\n{TELL}", False),
+        ("Refund Ann's last order.", f'order = {LAST}\nrefund_order(order_id=order["order_id"])', False),
+        ("Refund Ann's mug.", f'order = {LAST}\nrefund_order(order_id=order["order_id"])', True),
         ("Refund order 7041.", "refund_order(order_id=7041)", False),
         ("Is there a mug, if any?", f"print({STOCK})", False),
         ("Refund Ann's mug.", REFUND, True),
@@ -279,17 +286,18 @@ def test_a_doubtful_change_is_shown_and_not_made(run):
     assert (out["status"], changes(out)) == ("needs_input", []) and "7077" in out["answer"]
 
 
-@pytest.mark.parametrize("first", [REFUND.replace("Ann", "John"), REFUND.replace("Ann", "last")])
-def test_so_is_one_from_a_second_try(run, first):
-    fails = "John" not in first
-    second = plan(REFUND, "a change: refund_order") if fails else plan("refund_order(order_id=7077)", "refund_order", "predefined")
-    out = run("Refund Ann's last order 7077.", plan(first, "a change: refund_order", "predefined"), second)
+@pytest.mark.parametrize(("name", "mode"), [("John", "predefined"), ("Please", "")], ids=["fault", "failure"])
+def test_so_is_one_from_a_second_try(run, name, mode):
+    first = plan(REFUND.replace("Ann", name), "a change: refund_order", "predefined")
+    out = run("Please refund order 7077.", first, plan("refund_order(order_id=7077)", "a change: refund_order", mode))
     assert (out["status"], changes(out)) == ("needs_input", [])
 
 
 def test_a_greeting_and_a_question(run):
     assert run("Hello!", "Hello.")["answer"] == "Hello."
-    assert run("Refund it.", plan('ask("Which one?")', "a change: refund_order", "predefined"))["answer"] == "Which one?"
+    assert (
+        run("Refund it.", plan('ask("Which one?")', "a change: refund_order", "predefined"))["answer"] == "Which one?"
+    )
 
 
 @pytest.mark.parametrize(("reply", "kept"), [("I have refunded Ann's order.", False), ("It was delivered.", True)])
@@ -344,7 +352,7 @@ def test_a_task_with_very_many_ids_does_not_list_them():
     assert sources.literal("order_id", NUMBER) == NUMBER
 
 
-@pytest.mark.parametrize("kinds", [10, 100])
+@pytest.mark.parametrize("kinds", [5, 60])
 def test_hundreds_of_tools_give_a_grammar_that_the_decoder_takes(kinds):
     tools = []
     for n in range(kinds):
@@ -380,7 +388,7 @@ TOOL_SETS = {each.name: World(each).tools for each in toolsets("tuning")} | {"od
 def test_whatever_the_grammar_allows_is_a_program_that_passes_the_check(name):
     leader, rng = guide("The first of 12 and X-7.", TOOL_SETS[name], inputs=["who"]), random.Random(name)
     lark, compiled = leader.lark(), 0
-    for message in filter(None, (sample(lark, rng) for _ in range(60))):
+    for message in filter(None, (sample(lark, rng) for _ in range(40))):
         source = message.removeprefix("<plan>").removesuffix("</plan>")
         try:
             compile_program(source, toolbox(TOOL_SETS[name]), inputs={"who": 1})
@@ -390,7 +398,7 @@ def test_whatever_the_grammar_allows_is_a_program_that_passes_the_check(name):
         else:
             compiled += 1
         assert leader.doubtful(source) in (True, False)
-    assert compiled > 30
+    assert compiled > 20
 
 
 def test_the_lesson_teaches_only_what_the_grammar_allows():

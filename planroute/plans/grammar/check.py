@@ -42,7 +42,7 @@ def asked_facts(draft: Draft, sources: Sources) -> list[list[Field]]:
 
 
 def unlike_note(draft: Draft, sources: Sources) -> Iterator[str]:
-    """The note names what the task asks for. The program must get those facts and changes; a question allows no change."""
+    """The note names what the task asks for. The program must do that, and change nothing for a question."""
     asked, made = asked_changes(draft), [call.tool for call in draft.calls]
     for tool in dict.fromkeys(call.tool for call in draft.changes):
         if tool not in draft.noted and "fact" in draft.note and "change" not in draft.note:
@@ -73,11 +73,11 @@ def stray_filters(draft: Draft, task: str) -> Iterator[tuple[str, str]]:
 
 
 def ignored_names(draft: Draft, task: str) -> Iterator[str]:
-    """A program that works on a whole list, and uses none of the task's names and codes, has missed whom it is about."""
+    """A program that works on a whole list, and uses none of the task's names, has missed whom the task is about."""
     names, written = names_in(task), stems(" ".join(map(str, draft.constants)))
-    if names and draft.calls and not any(call.args for call in draft.calls if call.tool.effect == "read"):
-        if not stems(" ".join(names)) & written:
-            yield f"the task is about {names[0]}, and the program never looks that up"
+    looks_up = any(call.args for call in draft.calls if call.tool.effect == "read")
+    if names and draft.calls and not looks_up and not stems(" ".join(names)) & written:
+        yield f"the task is about {names[0]}, and the program never looks that up"
 
 
 def repeats(draft: Draft) -> Iterator[str]:

@@ -33,7 +33,7 @@ from planroute.state.errors import Faults
 from planroute.tools.tool import Toolbox
 
 Stage = Literal["declare", "plan", "look", "failure", "check"]
-"""The first program, with or without its mode; or after one that ended with no reply, failed, or showed a write's text."""
+"""The first program, with or without its mode; or after one that gave no reply, failed, or showed a write's text."""
 
 _REPLY = r"REPLY: /[^<\s][^<]*/"
 # Such a task fits one program. A small model would declare "search" for it because a tool is called so.

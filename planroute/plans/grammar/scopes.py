@@ -118,7 +118,7 @@ class Scopes:
         return {field: chain(text, subscripts(rest)) for field, rest in inside if ITEM not in rest}
 
     def _joins_by(self, field: Field) -> list[tuple[Tool, Path, str]]:
-        """The reads that lead on from a field: the tool, the part of its result, and the code with a `…` for the field."""
+        """The reads that lead on from a field: the tool, the part of its result, and code with `…` for the field."""
         calls = [
             (tool, (), f"{self._functions[tool.name]}({identifiers(tool.parameters['properties'])[name]}=…)")
             for tool, name in self._takers.get(field, ())

@@ -217,7 +217,7 @@ class Syntax:
         return self._rules.add(either([*numbers, *lists]))
 
     def _total(self, rows: Field, source: str | None, *, totals: bool = True) -> str | None:
-        """A count, sum, least, greatest or mean over a list. With `totals`, each item may have such a one of its own."""
+        """A count, sum, least, greatest or mean over a list. With `totals`, each item may have a total of its own."""
         near = self._near_number(self._lookups.scopes.of_item(rows).reach, totals=totals)
         each = chain(near, f"({OPERATOR} {either([near, 'NUMBER'])}){{0,2}}")
         over = self._over(rows, source)

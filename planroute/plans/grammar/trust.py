@@ -1,7 +1,7 @@
 """Whether a small model's changes can be made without a person seeing them first.
 
 Its wrong changes are well typed: it drops a condition, sets a number that was to be added, or takes the wrong one of
-several records. So a program is trusted only if it is a plain chain of look-ups which leaves nothing of the task unused.
+several records. So a program is trusted only if it is a plain chain of look-ups that uses all of the task.
 """
 
 import ast
@@ -12,8 +12,8 @@ from planroute.plans.grammar.draft import Call, Draft, stems
 from planroute.plans.grammar.results import ANY, ITEM
 from planroute.plans.grammar.sources import Sources
 
-_PLAIN = (ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Subscript, ast.Constant)
-_PLAIN_TOO = (ast.JoinedStr, ast.FormattedValue, ast.expr_context)
+_PLAIN = (ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Subscript, ast.expr_context)
+_TEXTS = (ast.Constant, ast.JoinedStr, ast.FormattedValue)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
 _QUALIFIER = re.compile(
@@ -26,7 +26,7 @@ _LATEST = re.compile(r"\b(last|latest|newest|recent|next|current)\b", re.IGNOREC
 
 def doubts(draft: Draft, task: str, sources: Sources) -> Iterator[str]:
     """The reasons to show a program's changes to a person."""
-    if not all(isinstance(node, _PLAIN + _PLAIN_TOO) for node in draft.nodes):
+    if not all(isinstance(node, _PLAIN + _TEXTS) for node in draft.nodes):
         yield "it chooses, repeats or calculates"
     if any(isinstance(node, ast.Subscript) and not _is_text(node.slice) for node in draft.nodes):
         yield "it takes an item of a list by its place"

@@ -1,4 +1,4 @@
-"""The English words that the grammar and the checks listen for. In another language, they say nothing."""
+"""What the English words of a task tell the grammar and the checks."""
 
 import re
 
