@@ -262,7 +262,9 @@ class Interpreter:
         if not isinstance(value, dict | list) or (types_of(takes) or set()) - {"null"} != {"string"}:
             return value
         same = (text for parsed, text in reversed(self._texts) if parsed == value)
-        return next((text for text in same if canonical(decoded(text)) == canonical(value)), value)
+        # A look-up often gives its one match in a list. With none or several, the call is refused.
+        only = value[0] if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str) else value
+        return next((text for text in same if canonical(decoded(text)) == canonical(value)), only)
 
     def _may_be_a_refusal(self, host: Host, step: Step, outcome: Outcome) -> bool:
         tool = host.agent.tools.get(outcome.fallback or step.tool or "")

@@ -244,3 +244,9 @@ def test_the_stream_has_each_call_and_step_as_it_happens(world):
     stream = world.agent().stream({"plan": "a = echo(1)\nfor n in (1, 2):\n    pay(7, n)"}, stream_mode="custom")
     seen = [(event["type"], event["step"]) for event in stream if event["type"] in ("call", "step")]
     assert seen == [("call", "1"), ("step", "1"), ("call", "2"), ("call", "2"), ("step", "2")]
+
+
+@pytest.mark.parametrize(("found", "sent"), [(["ann"], ["ann"]), ([], []), (["ann", "raj"], [])])
+def test_a_list_stands_for_a_text_only_if_it_holds_just_one(world, found, sent):
+    out = world.agent().invoke({"plan": "sms(inputs['found'])", "inputs": {"found": found}})
+    assert (out["status"], world.called("sms")) == ("completed" if sent else "failed", [(to,) for to in sent])
