@@ -5,18 +5,23 @@ import sqlite3
 from pathlib import Path
 
 import pytest
+from langgraph.types import Command
 
 from planroute.state.events import LEDGER_VERSION
 from tests.fixtures.store_threads import agent_on, thread
 from tests.world import answer, question
 
 
-@pytest.fixture(params=range(1, LEDGER_VERSION + 1))
-def agent(request, world):
+def opened(version, world):
     database = sqlite3.connect(":memory:", check_same_thread=False)
-    stored = Path(__file__).parent / "fixtures" / f"threads-v{request.param}.sqlite.xz"
+    stored = Path(__file__).parent / "fixtures" / f"threads-v{version}.sqlite.xz"
     database.deserialize(lzma.decompress(stored.read_bytes()))
     return agent_on(database, world)
+
+
+@pytest.fixture(params=range(1, LEDGER_VERSION + 1))
+def agent(request, world):
+    return opened(request.param, world)
 
 
 def test_a_paused_thread_resumes(agent, world, mode):
@@ -36,3 +41,14 @@ def test_a_completed_thread_is_whole_and_takes_another_turn(agent, mode):
     assert [e["tool"] for e in state["ledger"] if e["type"] == "call" and e["effect"] == "write"] == ["pay", "sms"]
     out = agent.invoke({"messages": "Again."}, thread(mode, "completed"))
     assert [entry["status"] for entry in out["dispatches"]] == ["completed", "running"] and len(out["messages"]) == 3
+
+
+@pytest.mark.parametrize("version", range(2, LEDGER_VERSION + 1))
+def test_stored_programs_proposals_and_variables_go_on(version, world):
+    agent = opened(version, world)
+    both = Command(resume={"decisions": [{"type": "approve"}] * 2})
+    assert agent.invoke(both, thread("program", "paused"))["answer"] == "Paid."
+    agent.invoke({"confirm": True}, thread("program", "proposed"))
+    assert answer(agent, "approve", thread("program", "proposed"))["answer"] == "Paid."
+    assert world.called("pay") == [(7, 2), (7, 3), (7, 4)]
+    assert agent.invoke({"plan": "reply(max(kept) * 2)"}, thread("program", "completed"))["answer"] == "2.20"

@@ -83,7 +83,7 @@ def print_ending(terminal: Terminal, result: Result) -> None:
     terminal.say()
     if proposal := dry_run_of(result):
         terminal.say("This is a dry run. It would make these changes:", "bold")
-        terminal.say("\n".join(["", *call_tables(proposal["calls"]), ""]))
+        terminal.say("\n".join(["", *call_tables(result["proposed"]), ""]))
         if not proposal["is_whole"]:
             terminal.say("More may follow from their results. Those are shown in their turn.\n")
     elif result["answer"]:

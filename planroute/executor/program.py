@@ -34,9 +34,7 @@ class ProgramRunner:
         if scope.stop:
             return
         self._interpreter: Interpreter = memo.pop(key, None) or self._started()
-        # A caller who supplies or confirms a program expects no model call.
-        has_planner = scope.event["source"] == "proposal" and "confirm" not in self.turn.journal.turn
-        is_checked = (has_planner or scope.event["source"] in ("model", "candidate")) and not self.gate.trial
+        is_checked = self.turn.journal.has_planner(scope) and not self.gate.trial
         host = Host(
             self.agent,
             self.turn,

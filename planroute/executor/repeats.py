@@ -188,7 +188,7 @@ async def _answer(turn: Turn, request: Request, write: LoggedWrite, ask_planner:
     scope = journal.scopes.get(request.place["plan"].rpartition("#")[0])
     is_open = not journal.find("decision", key) and key not in journal.questions
     # Only a person can find out whether a write took effect, or what a caller meant.
-    is_planned = scope and scope.event["source"] in ("model", "candidate") and record.outcome == "ok"
+    is_planned = scope and journal.has_planner(scope) and record.outcome == "ok"
     if is_open and is_planned and ask_planner and (verdict := await ask_planner(turn, request, record)):
         turn.record(ev.DecisionEvent(type="decision", key=key, answer={"decision": verdict}, by="planner"))
     made = call_text(record.call["tool"], record.call["args"])

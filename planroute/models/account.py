@@ -35,6 +35,8 @@ def in_words(journal: Journal, changing: Collection[str], status: str) -> str:
     listed = [f"{title}: {_counted(tools)}." for title, tools in parts.items() if tools]
     refused = journal.end and REFUSED in str(journal.end["error"])
     opening = _ENDINGS.get(status, f"I could not finish this{', as the model refused it' if refused else ''}.")
+    if status == "completed" and "confirm" in journal.turn:
+        opening = "I have made the changes."
     return " ".join([opening, *listed, *([] if changes else ["Nothing was changed."])])
 
 

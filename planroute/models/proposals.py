@@ -5,6 +5,7 @@ import unicodedata
 from typing import Any
 
 from planroute.state.proposals import Call, Proposal
+from planroute.state.tags import plain
 from planroute.state.values import as_text
 
 
@@ -23,12 +24,12 @@ def proposal_in_words(proposal: Proposal, *, anew: bool = False) -> str:
 
 def _question(text: str) -> str:
     """An open comment, tag or fence would swallow the list where the reply is shown as Markdown."""
-    return re.sub(r"<(?=[!?/a-zA-Z])|```|~~~", lambda found: f"\\{found[0]}", _plain(text, keep="\n"))
+    return re.sub(r"<(?=[!?/a-zA-Z])|```|~~~", lambda found: f"\\{found[0]}", _visible(text, keep="\n"))
 
 
 def call_in_words(call: Call) -> str:
     name = _name(call["tool"]).capitalize()
-    return f"{name} ({_fields(call['args'])})" if call["args"] else name
+    return f"{name} ({_fields(plain(call['args']))})" if call["args"] else name
 
 
 def _fields(fields: dict[str, Any]) -> str:
@@ -36,7 +37,7 @@ def _fields(fields: dict[str, Any]) -> str:
 
 
 def _name(name: str) -> str:
-    return _plain(name.replace("_", " ").replace(".", " ").strip())
+    return _visible(name.replace("_", " ").replace(".", " ").strip())
 
 
 def _value(value: Any, *, listed: bool = False) -> str:
@@ -45,7 +46,7 @@ def _value(value: Any, *, listed: bool = False) -> str:
     if isinstance(value, list):
         items = ", ".join(_value(item, listed=True) for item in value) or "none"
         return f"({items})" if listed else items
-    text = _plain(as_text(value))
+    text = _visible(as_text(value))
     # In quotes, a text cannot pass for further fields or items. As code, it cannot be markup that hides itself.
     if "<" in text or "](" in text:
         fence = "`" * (1 + text.count("`"))
@@ -54,7 +55,7 @@ def _value(value: Any, *, listed: bool = False) -> str:
     return text if is_plain else '"{}"'.format(text.replace('"', '\\"'))
 
 
-def _plain(text: str, keep: str = "") -> str:
+def _visible(text: str, keep: str = "") -> str:
     """Without characters that move the cursor, turn the text round or start a line of their own."""
     hidden = (
         c for c in set(text) if c not in keep + "\u200c\u200d" and unicodedata.category(c) in ("Cc", "Cf", "Zl", "Zp")

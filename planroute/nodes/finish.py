@@ -17,6 +17,7 @@ from planroute.runtime.turn import Halt, Turn
 from planroute.runtime.write_log import log_ending
 from planroute.state.changes import listed_changes, unhandled_failures
 from planroute.state.graph import dispatch_entry, outputs_update
+from planroute.state.tags import plain
 from planroute.state.values import as_text
 
 
@@ -45,7 +46,7 @@ async def finish(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     reply.response_metadata[RECORD] = agent.prompter.record_of(turn, reply.text)
     # Only if the reply is its text: beside a worker that proposed, another may have asked or failed first.
     if (proposal := journal.proposal) and proposal_in_words(proposal) in (journal.end["answer"] or ""):
-        reply.response_metadata[RECORD]["proposal"], update["proposed"] = proposal, proposal["calls"]
+        reply.response_metadata[RECORD]["proposal"], update["proposed"] = proposal, plain(proposal["calls"])
     return {
         **update,
         "messages": [reply],

@@ -116,6 +116,7 @@ async def log_ending(turn: Turn, status: Status) -> None:
     reused = {event.get("id") for event in journal.events if event["type"] == "reuse"}
     left = {write.turn for key, write in log.writes.items() if key not in reused and write.may_have_happened}
     taken_over = {write.turn for key, write in log.writes.items() if key in reused} - left
+    taken_over.update(journal.agreement["proposal"]["turns"] if journal.agreement else ())
     closed = [name for name, entry in log.turns.items() if name in taken_over or entry["task"] == log.task]
     if log.has_index and journal.dispatch:
         row = Completion(
@@ -152,8 +153,8 @@ def _rows(journal: Journal, events: Iterable[Event]) -> dict[str, list[Any]]:
 
 
 def _digest(start: TurnEvent) -> str:
-    # "Yes" to one proposal is another task than "Yes" to the next.
-    return _hash([start["task"], start["supplied"], start["inputs"], *filter(None, [start.get("answers")])])
+    # A yes is the same task in any words, and another than a yes to the next proposal.
+    return _hash(start.get("answers") or [start["task"], start["supplied"], start["inputs"]])
 
 
 def _hash(value: Any) -> str:

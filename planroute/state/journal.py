@@ -136,6 +136,11 @@ class Journal:
         ids = {record.call["id"] for journal in self.unfinished for record in journal.calls.values()}
         return [record for record in self.changes if record.call["id"] in ids] if ids else []
 
+    def has_planner(self, scope: Scope) -> bool:
+        """Whether a model may be asked about a plan's run. A caller who supplies or confirms one expects none."""
+        source = scope.event["source"]
+        return source in ("model", "candidate") or (source == "proposal" and "confirm" not in self.turn)
+
     def waiting_plan(self, plan_id: str) -> Proposal | None:
         """The agreed proposal, if this is the id of its plan. That is always the turn's first."""
         return self.agreement["proposal"] if self.agreement and plan_id == "#1" else None

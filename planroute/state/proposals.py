@@ -26,6 +26,8 @@ class Proposal(TypedDict):
     is_dry_run: bool
     may_change: list[str] | None
     inputs: dict[str, Any]
+    turns: list[str]
+    """The ids of the turns that have led to it, whose task ends with its own."""
     seed: str
     """Of the program's random numbers."""
     plan: dict[str, Any] | None

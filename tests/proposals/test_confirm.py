@@ -1,7 +1,12 @@
+from decimal import Decimal
+
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.types import Command
 
 from planroute import ScriptedModel, SetupError, create_plan_agent, tool_call
-from tests.proposals.conftest import REFUND_ALL, plan, refunds
+from tests.proposals.conftest import REFUND_ALL, THREAD, plan, refunds
 
 YES, NO, CONTINUE = {"confirm": True}, {"confirm": False}, "<plan>continue</plan>"
 BOTH = [(1, 10), (2, 20)]
@@ -189,7 +194,11 @@ FILE = {
 def test_a_dry_run_changes_nothing_and_a_yes_applies_it(desk, supplied):
     out = desk.send({"plan": supplied, "dry_run": True})
     assert (out["proposed"], desk.made) == (refunds(*BOTH), [])
-    assert (desk.send(YES)["status"], desk.made, desk.model.requests) == ("completed", BOTH, [])
+    assert (desk.send(YES)["answer"], desk.made, desk.model.requests) == (
+        "I have made the changes. Done: refund (2 times).",
+        BOTH,
+        [],
+    )
 
 
 def test_applying_a_dry_run_does_no_more_than_it_showed(desk):
@@ -209,3 +218,58 @@ def test_an_unclear_answer_is_refused_and_the_proposal_stays(desk, given):
 def test_the_option_takes_only_changes(desk, rule):
     with pytest.raises(SetupError, match="confirm takes"):
         create_plan_agent(ScriptedModel([]), desk.tools(), confirm=rule)
+
+
+class Crash(BaseException):
+    pass
+
+
+class DiesOnce(list):
+    def append(self, change):
+        if change == (2, 20) and not hasattr(self, "has_died"):
+            self.has_died = True
+            raise Crash
+        super().append(change)
+
+
+@pytest.mark.parametrize("again", [(YES,), ("Yes, I said.", CONTINUE)])
+def test_a_yes_that_is_sent_again_after_a_crash_repeats_nothing(desk, again):
+    desk.made = DiesOnce()
+    desk.send("Refund.", plan("confirm('Go?')\nrefund(1, 10)\nrefund(2, 20)\nreply('Done.')"))
+    with pytest.raises(Crash):
+        desk.send("Yes.", CONTINUE)
+    assert desk.send(*again)["__interrupt__"][0].value["args"] == {"order": 2, "amount": 20}
+    out = desk.send(Command(resume={"decision": "retry"}), *again[1:])
+    assert (out["status"], desk.made) == ("completed", BOTH)
+
+
+def test_a_task_that_took_two_proposals_can_be_done_again(desk):
+    for _ in range(2):
+        desk.send({"plan": "mail(refund(1, 10)['receipt'])", "dry_run": True})
+        assert [desk.send(YES)["status"] for _ in range(2)] == ["needs_input", "completed"]
+    assert desk.made == [(1, 10), "r1"] * 2
+
+
+def test_values_that_json_lacks_are_shown_plainly_and_arrive_whole():
+    paid = []
+
+    def pay(amount, day):
+        paid.append((amount, day))
+
+    agent = create_plan_agent(ScriptedModel([]), [pay], checkpointer=InMemorySaver())
+    out = agent.invoke({"plan": "pay(Decimal('1.10'), {3})", "dry_run": True}, THREAD)
+    assert out["proposed"] == [{"tool": "pay", "args": {"amount": "1.10", "day": [3]}}]
+    assert out["answer"].endswith("Pay (amount: 1.10; day: 3)")
+    agent.invoke(YES, THREAD)
+    assert paid == [(Decimal("1.10"), {3})]
+
+
+def test_a_proposal_works_in_a_node_of_a_larger_graph(desk):
+    class State(MessagesState):
+        proposed: list
+
+    model = ScriptedModel([plan(REFUND_ALL), CONTINUE])
+    graph = StateGraph(State).add_node("agent", create_plan_agent(model, desk.tools())).add_edge(START, "agent")
+    parent = graph.compile(checkpointer=InMemorySaver())
+    assert parent.invoke({"messages": "Refund."}, THREAD)["proposed"] == refunds(*BOTH)
+    assert (parent.invoke({"messages": "Yes."}, THREAD)["proposed"], desk.made) == ([], BOTH)
