@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from planroute.executor.approval import Approval
 from planroute.executor.preview import LookAhead, changes_from
 from planroute.executor.requests import Request
 from planroute.models.proposals import call_in_words
@@ -10,7 +11,7 @@ from planroute.runtime.turn import Turn
 from planroute.state import events as ev
 from planroute.state.journal import Journal
 from planroute.state.proposals import Call
-from planroute.tools.tool import Toolbox
+from planroute.tools.tool import Tool, Toolbox
 
 # A client that answers call by call would be sent the whole rest each time.
 _MOST_ANSWERED_IN_PART = 10
@@ -24,7 +25,49 @@ def question_key(journal: Journal, request: Request) -> str:
     return key
 
 
-async def batch_from(
+def objection_to(turn: Turn, tool: Tool, place: ev.Place) -> str | None:
+    """Why a change needs a person's yes, whatever `approve` says."""
+    journal = turn.journal
+    if tool.effect == "read":
+        return None
+    if journal.may_change is not None and tool.name not in journal.may_change:
+        return f"{tool.name} is not among the tools that the turn set out to change things with"
+    scope = journal.scopes.get(place["plan"].rpartition("#")[0])
+    is_doubtful = scope and scope.event.get("doubtful") and not journal.find("decision", f"{scope.event['id']}?")
+    return "the model often gets such changes wrong" if is_doubtful else None
+
+
+async def ask_operator(
+    turn: Turn,
+    key: str,
+    request: Request,
+    tools: Toolbox,
+    rule: Approval,
+    look_ahead: LookAhead | None,
+    *,
+    agreed: bool,
+) -> None:
+    """Raises Pause. `agreed` is whether the user has said yes to the call."""
+    tool = tools[request.tool]
+    objection = None if agreed else objection_to(turn, tool, request.place)
+
+    def needs_approval(place: ev.Place, call: Call) -> bool:
+        later = tools[call["tool"]]
+        # A batch has one reason, so a call with another is left to a question of its own.
+        its_own = None if agreed else objection_to(turn, later, place)
+        return its_own == objection if its_own else rule.covers(place["step"], later, call["args"])
+
+    batch = await _batch_from(turn, request, None if tool.effect == "read" else look_ahead, needs_approval)
+    ask = {"kind": "approval", "step": request.place["step"], "tool": tool.name, "args": request.args}
+    if objection:
+        ask["reason"] = objection
+    if unsaid := {name: value for name, value in tool.defaults.items() if value and name not in request.args}:
+        ask["defaults"] = unsaid
+    ask |= _review_request([call for _, call in batch], tools, may_edit=not agreed)
+    turn.answer(key, "call", ask, batch=[place for place, _ in batch])
+
+
+async def _batch_from(
     turn: Turn, request: Request, look_ahead: LookAhead | None, needs_approval: Callable[[ev.Place, Call], bool]
 ) -> list[tuple[ev.Place, Call]]:
     journal = turn.journal
@@ -34,7 +77,7 @@ async def batch_from(
     return [first, *(each for each in later if needs_approval(*each))]
 
 
-def review_request(calls: list[Call], tools: Toolbox, *, may_edit: bool) -> dict[str, Any]:
+def _review_request(calls: list[Call], tools: Toolbox, *, may_edit: bool) -> dict[str, Any]:
     """In the shape of LangChain's HITLRequest, which chat UIs know."""
     decisions = ["approve", *(["edit"] if may_edit else []), "reject"]
     return {

@@ -8,7 +8,7 @@ from typing import Any, NoReturn, cast
 
 from planroute.executor.approval import Approval
 from planroute.executor.attempt import Attempt
-from planroute.executor.batches import approved_after, batch_from, question_key, review_request
+from planroute.executor.batches import approved_after, ask_operator, objection_to, question_key
 from planroute.executor.late import doubt_question, late_ids, wait_for_late_calls
 from planroute.executor.preview import LookAhead, changes_from
 from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
@@ -21,7 +21,6 @@ from planroute.runtime.internals import await_parents
 from planroute.runtime.turn import Halt, Pause, Turn
 from planroute.runtime.write_log import settle_write, write_log
 from planroute.state import events as ev
-from planroute.state.proposals import Call
 from planroute.state.values import call_text, excerpt
 from planroute.tools.schemas import Mismatch
 from planroute.tools.tool import Tool, Toolbox
@@ -130,7 +129,7 @@ class Gate:
         question = question_key(turn.journal, request)
         answered = turn.journal.find("decision", question)
         covered = self.approval.covers(place["step"], tool, request.args)
-        objection = None if agreed else _objection(turn, tool, request.place)
+        objection = None if agreed else objection_to(turn, tool, request.place)
         asks = answered or covered or objection
         if self.trial and (asks or tool.effect != "read" or self.approval.plans):
             raise Held(shown_call(turn.screened(call)))
@@ -145,7 +144,7 @@ class Gate:
             if asked := turn.journal.find("question", question):
                 _check_replay(request, asked["ask"]["tool"], asked["ask"]["args"])
             if not answered:
-                await self._ask(turn, question, request, objection, agreed=agreed)
+                await ask_operator(turn, question, request, self.tools, self.approval, self.look_ahead, agreed=agreed)
             if (answer := answered["answer"])["decision"] == "reject":
                 await self._end_batch(turn, request, answered)
             if answer["decision"] == "edit":
@@ -155,25 +154,6 @@ class Gate:
             call["same_as"] = list(dict.fromkeys(map(tool.fingerprint, (call["args"], request.args))))
             call["edition"] = request.generation
         return call
-
-    async def _ask(self, turn: Turn, key: str, request: Request, objection: str | None, *, agreed: bool) -> None:
-        """Pause for an operator's approval."""
-
-        def needs_approval(place: ev.Place, call: Call) -> bool:
-            later = self.tools[call["tool"]]
-            # A batch has one reason, so a call with another is left to a question of its own.
-            its_own = None if agreed else _objection(turn, later, place)
-            return its_own == objection if its_own else self.approval.covers(place["step"], later, call["args"])
-
-        tool = self.tools[request.tool]
-        batch = await batch_from(turn, request, None if tool.effect == "read" else self.look_ahead, needs_approval)
-        ask = {"kind": "approval", "step": request.place["step"], "tool": tool.name, "args": request.args}
-        if objection:
-            ask["reason"] = objection
-        if unsaid := {name: value for name, value in tool.defaults.items() if value and name not in request.args}:
-            ask["defaults"] = unsaid
-        ask |= review_request([call for _, call in batch], self.tools, may_edit=not agreed)
-        turn.answer(key, "call", ask, batch=[place for place, _ in batch])
 
     async def _end_batch(self, turn: Turn, request: Request, rejected: ev.DecisionEvent) -> NoReturn:
         """The plan cannot go on without the rejected call's result, but the approved calls after it need none."""
@@ -260,18 +240,6 @@ class Gate:
         result = await Attempt(turn, self.tools[call["tool"]], call, clock, answers).run(self.middleware, timeout_s)
         turn.unsaved |= durable
         return turn.record(result)
-
-
-def _objection(turn: Turn, tool: Tool, place: ev.Place) -> str | None:
-    """Why a change needs a person's yes, whatever `approve` says."""
-    journal = turn.journal
-    if tool.effect == "read":
-        return None
-    if journal.may_change is not None and tool.name not in journal.may_change:
-        return f"{tool.name} is not among the tools that the turn set out to change things with"
-    scope = journal.scopes.get(place["plan"].rpartition("#")[0])
-    is_doubtful = scope and scope.event.get("doubtful") and not journal.find("decision", f"{scope.event['id']}?")
-    return "the model often gets such changes wrong" if is_doubtful else None
 
 
 def _check_replay(request: Request, tool: str, args: dict[str, Any]) -> None:
