@@ -139,7 +139,8 @@ def test_a_program_says_what_a_plan_file_can(world):
 
 
 def test_a_change_that_went_through_with_a_wrong_result_cannot_be_caught_and_made_again(world):
-    source = "for _ in range(2):\n    try:\n        pay(7, 5, expect={'required': ['id']})\n    except ToolError:\n        pass"
+    call = "pay(7, 5, expect={'required': ['id']})"
+    source = f"for _ in range(2):\n    try:\n        {call}\n    except ToolError:\n        pass"
     assert run(world, source)["status"] == "failed" and len(world.log) == 1
 
 

@@ -6,7 +6,9 @@ from planroute.models.catalog import Catalog
 from planroute.tools.tool import toolbox
 
 DOCSTRINGS = {
-    "numpy": "Wire money.\n\nParameters\n----------\namount : int\n    In cents.\n\nReturns\n-------\ndict\n    Has receipt.",
+    "numpy": (
+        "Wire money.\n\nParameters\n----------\namount : int\n    In cents.\n\nReturns\n-------\ndict\n    Has receipt."
+    ),
     "google": "Wire money.\n\nArgs:\n    amount (int): In cents.\n\nReturns:\n    dict: Has receipt.",
     "sphinx": "Wire money.\n\n:param amount: In cents.\n:type amount: int\n:return: Has receipt.\n:rtype: dict",
 }
@@ -31,7 +33,7 @@ def test_types_that_only_a_docstring_gives_are_shown(style):
         "Wire money.\n\nNever above 500.\nIMPORTANT: ask first.",
         "Wire money.\n\nArgs:\n    amount: The amount.\n\nNever above 500.\n\nIMPORTANT: ask first.",
         "Wire money.\n\nArgs:\n    amount: Never above 500.\n\nNote:\n    IMPORTANT: ask first.",
-        "Wire money.\n\nParameters\n----------\namount : int\n    Never above 500.\n\nNotes\n-----\nIMPORTANT: ask first.",
+        "Wire.\n\nParameters\n----------\namount : int\n    Never above 500.\n\nNotes\n-----\nIMPORTANT: ask first.",
         "Wire money.\n\nReturns:\n    Never above 500.\n\nExample:\n    IMPORTANT: ask first.",
     ],
 )
