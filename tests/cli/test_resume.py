@@ -1,4 +1,5 @@
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -113,7 +114,27 @@ def test_an_answer_needs_an_id_when_several_runs_are_unfinished(cli, planned, pa
     assert payments() == []
 
 
-def test_an_ended_run_is_not_resumed(cli, planned):
+def test_a_failed_run_is_resumed_by_its_id_and_pays_nobody_twice(cli, planned, payments):
+    options = [*planned(pay("ann"), {"id": "b", "tool": "broken"}, pay("raj")), "--yes", "--thread", "t"]
+    assert cli("run", *options).code == 1
+    tools = Path("tools.py")
+    tools.write_text(tools.read_text().replace('raise OSError("the line is down")', 'return "up"'))
+    assert "No run is unfinished" in cli("resume").err
+    ran = cli("resume", "t")
+    assert (ran.code, payments()) == (0, ["ann 5", "raj 5"]) and "was made before" in ran.out
+    assert [run["thread"] for run in cli("runs", "--json").json["runs"]] == ["t"]
+    assert cli("audit", "t").code == 0
+
+
+@pytest.mark.parametrize(("decision", "made"), [("done", 1), ("retry", 2)])
+def test_a_write_that_looks_like_an_earlier_one_is_asked_about_as_such(cli, planned, payments, decision, made):
+    cli("run", *planned(pay("ann"), {"id": "b", "tool": "broken"}), "--yes", "--thread", "t")
+    asked = cli("run", *planned(pay("ann")), "--yes", "--thread", "t")
+    assert_in_order(asked.err, "may repeat a write", "was made before", "done skips it", "retry to make it again")
+    assert cli("resume", "--decision", decision, "--yes").code == 0 and len(payments()) == made
+
+
+def test_a_completed_run_is_not_resumed(cli, planned):
     cli("run", *planned(echo(1)), "--thread", "t")
     assert "has ended as completed" in cli("resume", "t").err
     assert "No run is unfinished" in cli("resume").err
