@@ -21,8 +21,17 @@ def test_the_committed_outputs_show_all_four_modes_getting_it_right():
 
 
 @pytest.mark.slow
-def test_the_notebook_runs_on_the_embedded_model():
+def test_the_notebook_runs_on_its_scripts():
     notebook = NotebookClient(nbformat.read(NOTEBOOK, 4), timeout=900, kernel_name="python3").execute()
+    assert modes_that_got_it_right(notebook) == set(MODES)
+
+
+@pytest.mark.slow
+def test_the_notebook_runs_on_the_embedded_model():
+    notebook = nbformat.read(NOTEBOOK, 4)
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("MODEL = None", 'MODEL = "local"')
+    notebook = NotebookClient(notebook, timeout=900, kernel_name="python3").execute()
     # Greedy decoding still differs between processors, and workers are shown the date.
     assert len(modes_that_got_it_right(notebook)) >= 3
 
@@ -40,3 +49,10 @@ def test_a_study_notebook_runs_at_a_small_size(name, shows):
         cell.source = re.sub(r"(?m)^TASKS = \d$", "TASKS = 1", small)
     cells = NotebookClient(notebook, timeout=900, kernel_name="python3").execute().cells
     assert shows in str([cell.get("outputs") for cell in cells])
+
+
+@pytest.mark.slow
+def test_the_support_chat_makes_only_what_was_agreed():
+    notebook = nbformat.read(NOTEBOOK.with_stem("support_chat"), 4)
+    cells = NotebookClient(notebook, timeout=900, kernel_name="python3").execute().cells
+    assert cells[-1].outputs[0]["text"] == "refunded [7077], messages 1, model calls 4\n"

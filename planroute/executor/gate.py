@@ -9,6 +9,7 @@ from typing import Any, NoReturn, cast
 from planroute.executor.approval import Approval
 from planroute.executor.attempt import Attempt
 from planroute.executor.batches import approved_after, batch_from, question_key, review_request
+from planroute.executor.late import doubt_question, late_ids, wait_for_late_calls
 from planroute.executor.preview import LookAhead, changes_from
 from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
 from planroute.executor.repeats import AskPlanner, counts_each_call, idempotency_key, recorded_result
@@ -18,7 +19,7 @@ from planroute.models.masking import mask_in_arguments
 from planroute.models.results import shown_call
 from planroute.runtime.internals import await_parents
 from planroute.runtime.turn import Halt, Pause, Turn
-from planroute.runtime.write_log import write_log
+from planroute.runtime.write_log import settle_write, write_log
 from planroute.state import events as ev
 from planroute.state.proposals import Call
 from planroute.state.values import call_text, excerpt
@@ -87,6 +88,9 @@ class Gate:
         if self.only_replays:
             raise Held(request.tool)
         tool = self.tools[request.tool]
+        if tool.name not in self.forked:
+            await wait_for_late_calls(turn, place["step"], tool)
+            await self._settle_late_writes(turn, request.clock)
         is_change = tool.effect != "read" and not self.trial
         agreed = is_change and await is_agreed(turn, request, self.question, self.look_ahead)
         # The user has seen this very call, so it is meant even if it looks like an earlier one.
@@ -191,6 +195,9 @@ class Gate:
             call = first.copy()
             call["key"] = key = f"{first['key']}~{number}" if number else first["key"]
             result = await self._try(turn, call, clock, answers, timeout_s or turn.limits.timeout_s)
+            if result["outcome"] == "unknown" and (settled := await self._late_result(turn, call, clock, answers)):
+                turn.unsaved |= turn.invocation.durable
+                result = turn.record(settled)
             if result["outcome"] == "unknown":
                 result = _settled(turn, call, result)
             if result["outcome"] == "asked":
@@ -203,6 +210,19 @@ class Gate:
         changed = result["outcome"] == "ok" and call["effect"] == "write"
         confirmed_by_user = "by" in result and result.get("value") is None
         return Outcome(result.get("value"), result.get("shown"), error, key, changed, confirmed_by_user)
+
+    async def _late_result(
+        self, turn: Turn, call: ev.CallEvent, clock: dict[str, str], answers: Sequence[Any] = ()
+    ) -> ev.ResultEvent | None:
+        tool = self.tools.get(call["tool"])
+        return await Attempt(turn, tool, call, clock, answers).late_result(self.middleware) if tool else None
+
+    async def _settle_late_writes(self, turn: Turn, clock: dict[str, str]) -> None:
+        """Those of a run that this one does not follow on from, as after time travel."""
+        for call_id in late_ids(turn):
+            write = (await write_log(turn)).writes.get(call_id)
+            if write and write.record.unsure and (result := await self._late_result(turn, write.record.call, clock)):
+                await settle_write(turn, write, result)
 
     async def _try(
         self, turn: Turn, call: ev.CallEvent, clock: dict[str, str], answers: list[Any], timeout_s: float
@@ -282,7 +302,8 @@ def _settled(turn: Turn, call: ev.CallEvent, doubt: ev.ResultEvent) -> ev.Result
             final=True,
         )
     ask = {"kind": "in_doubt", **_shown(call), "cause": cause, "idempotency_key": call["id"]}
-    answer = turn.answer(f"{call['key']}?doubt", "in_doubt", ask)
+    key, ask = doubt_question(turn, call, ask)
+    answer = turn.answer(key, "in_doubt", ask)
     result = ev.ResultEvent(type="result", key=call["key"], outcome="retry", seconds=0, by="person")
     if answer["decision"] == "done":
         result["outcome"], result["value"] = "ok", answer.get("result")

@@ -11,11 +11,12 @@ from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCa
 from planroute.executor.gate import Gate, Outcome
 from planroute.executor.requests import Request
 from planroute.executor.spec import AgentSpec
-from planroute.models import servers
+from planroute.executor.unmade import unmade_changes
+from planroute.models import endings, servers
 from planroute.models.asking import Question
 from planroute.models.history import history
 from planroute.models.masking import masks_of
-from planroute.models.results import PREVIEW_CHARS, Line, fitted
+from planroute.models.results import PREVIEW_CHARS, Line, fitted, for_worker
 from planroute.models.thread import size_of
 from planroute.plans.contract import broken_expectations
 from planroute.plans.grammar.schemas import worker_tools
@@ -32,6 +33,7 @@ from planroute.tools.tool import END_STEP
 PARTIAL = "its worker saw only the start of a value that is too large for a prompt, so no change can rest on it"
 _LEAST_CHARS = 2000
 _ENDINGS = ("done", "not_needed", "failed", "needs_input")
+_REPLACED = "replaced"
 
 
 @dataclass(frozen=True)
@@ -58,6 +60,9 @@ class GoalLoop:
         self._tools = [self.gate.tools[name] for name in self.request.allowed if name in self.gate.tools]
         self._effects: set[ev.Effect] = set()
         self._objections: set[str] = set()
+        self._shown: list[str] = []
+        """The text that was new to the worker in each round."""
+        self._may_be_replaced = False
         self._partial = False
         self._room = self.agent.prompter.room
         """The characters that are left for results."""
@@ -66,13 +71,17 @@ class GoalLoop:
         place = self.request.here
         self.turn.record_once(ev.GoalEvent(type="goal", **place, goal=excerpt(self.goal, 2000)))
         messages, rounds = self._prompt(), self.agent.limits.max_goal_rounds
+        self._shown.append("\n".join(message.text for message in messages[1:]))
         for number in range(1, rounds + 1):
             here, self._room = ev.within(place, f"/{number}"), self.agent.prompter.room - size_of(messages)
             reply = await self._reply(here, messages)
             ending = await self._act(here, reply)
             if isinstance(ending, Outcome):
                 break
-            messages += [reply, *map(masks_of(self.turn).message, ending)]
+            self._shown.append("\n".join(message.text for message in ending))
+            # Servers refuse an empty message.
+            said = AIMessage("…") if endings.fault_of(reply) else reply
+            messages += [said, *map(masks_of(self.turn).message, ending)]
         else:
             ending = Outcome(error=f"the worker did not end within max_goal_rounds={rounds}")
         return replace(ending, changed="write" in self._effects, partial=self._partial)
@@ -153,8 +162,9 @@ class GoalLoop:
         return [self._end_tool()]
 
     def _end_tool(self) -> Schema:
+        outcomes = [*_ENDINGS, *([_REPLACED] if self._may_be_replaced else [])]
         parameters = object_schema(
-            outcome={"type": "string", "enum": [*_ENDINGS]}, result=self.shape or {"type": "string"}
+            outcome={"type": "string", "enum": outcomes}, result=self.shape or {"type": "string"}
         )
         parameters["required"] = ["outcome"] if self.shape else parameters["required"]
         about = "End the step. The result is what the goal asked for; or why it failed; or the question for the user."
@@ -166,8 +176,11 @@ class GoalLoop:
     async def _act(self, place: ev.Place, reply: AIMessage) -> Outcome | list[BaseMessage]:
         """End the step, or give the messages that answer the reply."""
         calls = reply.tool_calls
-        if servers.is_cut_off(reply):
-            return Outcome(error="the worker's reply was cut off at the model's length limit")
+        if fault := endings.fault_of(reply):
+            if fault != endings.GARBLED or fault in self._objections:
+                return Outcome(error=f"the worker gave no usable reply: {fault}")
+            self._objections.add(fault)
+            return [HumanMessage(f"Nothing ran: {fault}. Write it again.")]
         if reply.invalid_tool_calls:
             text = "Nothing ran: the arguments of a call were not valid JSON."
             return [ToolMessage(text, tool_call_id=call["id"] or "") for call in (*calls, *reply.invalid_tool_calls)]
@@ -202,7 +215,8 @@ class GoalLoop:
             self._effects.add(tool.effect)
         if outcome.error:
             return tool_error(call, f"it went through, but {outcome.error}" if outcome.changed else outcome.error)
-        shown = self._whole_if_it_fits(as_text(outcome.value if outcome.shown is None else outcome.shown), place["key"])
+        text = for_worker(outcome.value if outcome.shown is None else outcome.shown)
+        shown = self._whole_if_it_fits(text, place["key"])
         return ToolMessage(shown, tool_call_id=call["id"] or "", name=call["name"])
 
     def _end(self, said: dict[str, Any]) -> Outcome | str:
@@ -211,9 +225,11 @@ class GoalLoop:
         text = as_text(result or "")
         if ending == "needs_input" and text:
             raise Halt("needs_input", f"step {self.request.place['step']}: a value is missing: {text}", text)
+        if ending in ("done", "not_needed", _REPLACED) and (objection := self._object_to_unmade(ending)):
+            return objection
         if ending == "not_needed" and "write" not in self._effects:
             return Outcome(skipped=text or "the worker found it not needed")
-        if ending not in ("done", "not_needed"):
+        if ending not in ("done", "not_needed", _REPLACED):
             return Outcome(error=f"the worker gave up: {text}")
         idle = any(tool.effect != "read" for tool in self._tools) and self._effects <= {"read"}
         uncalled = bool(self._tools) and not self._effects
@@ -228,6 +244,19 @@ class GoalLoop:
             self._objections.add("idle")
             return f"Nothing has been {'changed' if idle else 'looked up'} yet. If the goal needs that, do it first."
         return Outcome(result, idle=idle)
+
+    def _object_to_unmade(self, ending: str) -> Outcome | str | None:
+        tools = {tool.name: tool for tool in self._tools}
+        if not (unmade := unmade_changes(self.turn.journal, self.request.here["key"], tools, self._shown)):
+            return None
+        self._may_be_replaced = all(each.may_be_replaced for each in unmade)
+        if self._may_be_replaced and ending == _REPLACED:
+            return None
+        objection = self._objection(f"a change has failed: {', '.join(map(str, unmade[:10]))}")
+        if isinstance(objection, Outcome):
+            return objection
+        other = f', or with "{_REPLACED}" if a later change has done the same job' if self._may_be_replaced else ""
+        return f'{objection} Make it work, or end with the outcome "failed"{other}.'
 
     def _objection(self, fault: str) -> Outcome | str:
         if (kind := fault.partition(":")[0]) in self._objections:

@@ -5,15 +5,17 @@ import time
 import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeVar, get_args
 
 from langchain_core.exceptions import ContextOverflowError
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
 
-from planroute.models import servers
+from planroute.models import endings, servers
+from planroute.models.images import with_images
 from planroute.runtime.internals import runtime_of
-from planroute.runtime.middleware import wrapped
+from planroute.runtime.middleware import Handler, wrapped
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Halt, Turn
 from planroute.state.errors import Faults, SetupError
@@ -95,10 +97,10 @@ class Models:
             reply = await self.say(turn, question)
             text = as_text(reply.tool_calls[0]["args"]) if reply.tool_calls else servers.text_of(reply) or "…"
             try:
-                if servers.is_cut_off(reply):
-                    # Asked again, a model would leave things out to fit.
-                    repairs_left = 0
-                    raise Faults("the reply was cut off at the model's length limit; raise its max_tokens")
+                if fault := endings.fault_of(reply):
+                    # Asked again, a model would refuse again, or leave things out to fit.
+                    repairs_left = repairs_left if fault == endings.GARBLED else 0
+                    raise Faults(fault)
                 _note(turn, question, "planner", text)
                 return read(reply)
             except ValueError as error:
@@ -116,7 +118,7 @@ class Models:
         raise Faults(*faults)
 
     async def say(self, turn: Turn, question: Question) -> AIMessage:
-        """One reply. Raises Halt if the budget is spent or the model cannot be reached."""
+        """One reply, which is empty unless it is whole. Raises Halt if the budget is spent or the model is down."""
         turn.pause_if_uncommitted()
         model = self.of(question.role)
         try:
@@ -149,12 +151,13 @@ class Models:
             state={"messages": list(turn.invocation.messages)},
             runtime=runtime_of(turn.config),
         )
-        response: Any = await wrapped(self.middleware, "wrap_model_call", handle, sync=turn.invocation.sync)(request)
+        handler: Handler = handle
+        for item in reversed(self.middleware):
+            handler = partial(_through_one, item, handler, sync=turn.invocation.sync)
+        response = await handler(request)
         if getattr(response, "command", None):
             raise SetupError("A middleware returned a Command, and planroute has no state for it to update.")
-        inner: Any = getattr(response, "model_response", response)
-        reply: AIMessage = inner if isinstance(inner, AIMessage) else inner.result[0]
-        return reply
+        return endings.whole_or_empty(_reply_of(response))
 
     async def _send(
         self,
@@ -174,6 +177,7 @@ class Models:
             schema = question.exact() if question.exact else schema
             settings = {**settings, "callable": question.exact_tools()} if question.exact_tools else settings
             settings = {**settings, "lark": question.lark()} if question.lark else settings
+        messages = with_images(messages, turn.journal, model)
         if question.in_transcript:
             messages = servers.with_cache_marks(model, messages, settings)
         seeded = self._seeded(model, len(turn.journal.attempts), question.candidate)
@@ -202,6 +206,35 @@ class Models:
 def takes_grammar(model: object) -> bool:
     """Such a model has the attribute `takes_grammar`, and decodes under the Lark grammar that it gets as `lark=`."""
     return getattr(model, "takes_grammar", False) is True
+
+
+async def _through_one(middleware: Any, inner: Handler, request: Any, *, sync: bool) -> Any:
+    """Retry middleware that gives up puts the error's text in the reply's place. The error is raised instead."""
+    failure: Exception | None = None
+    answered = False
+
+    async def watched(request: Any) -> Any:
+        nonlocal failure, answered
+        try:
+            response = await inner(request)
+        except Exception as error:
+            failure = error
+            raise
+        answered = True
+        return response
+
+    response = await wrapped([middleware], "wrap_model_call", watched, sync=sync)(request)
+    reply = _reply_of(response)
+    # Middleware may have asked a model of its own, whose reply has metadata.
+    if failure and not (answered or reply.response_metadata or reply.usage_metadata):
+        raise failure
+    return response
+
+
+def _reply_of(response: Any) -> AIMessage:
+    inner: Any = getattr(response, "model_response", response)
+    reply: AIMessage = inner if isinstance(inner, AIMessage) else inner.result[0]
+    return reply
 
 
 def _note(turn: Turn, question: Question, kind: Literal["planner", "instruction"], text: str) -> None:
@@ -241,8 +274,9 @@ async def _invoke(
         try:
             async with asyncio.timeout(turn.limits.model_timeout_s) as deadline:
                 reply: AIMessage = await turn.invocation.either(runnable, "invoke", prompt, config, **settings)
+            endings.check_stream_ended(reply, model)
         except Exception as error:
-            if (cut := servers.cut_off_reply(error)) is None:
+            if (cut := endings.reply_in(error)) is None:
                 late = TimeoutError(f"timed out after model_timeout_s={turn.limits.model_timeout_s:g}")
                 cause = late if deadline.expired() else error
                 event["error"] = servers.error_line(cause, model)
@@ -255,4 +289,4 @@ async def _invoke(
     if usage := reply.usage_metadata:
         event["input_tokens"], event["output_tokens"] = usage["input_tokens"], usage["output_tokens"]
     turn.record(event)
-    return reply
+    return endings.whole_or_empty(reply)

@@ -108,8 +108,8 @@ def test_the_demo_asks_about_a_change_that_needs_a_yes(at_terminal, served, open
 
 
 def test_a_person_settles_a_doubt_and_answers_a_tool(at_terminal, planned, folder, cli):
-    (folder / "hang-ann").touch()
-    options = planned(pay("ann", timeout_s=0.3), {"id": "c", "tool": "ask_colour"}, answer="${ann.paid} ${c}")
+    (folder / "drop-ann").touch()
+    options = planned(pay("ann"), {"id": "c", "tool": "ask_colour"}, answer="${ann.paid} ${c}")
     child = at_terminal("run", *options, "--yes", "--thread", "t")
     exchanges = [("done / retry / fail", "d\n"), ("what it returned", '{"paid": 4}\n'), ("answer:", "teal\n")]
     assert converse(child, *exchanges) == 0

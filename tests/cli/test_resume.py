@@ -24,6 +24,7 @@ def test_without_a_terminal_a_write_pauses_and_the_printed_command_continues_fro
 
 def test_an_answer_serves_one_question(cli, planned, payments, db):
     approve_first = printed_command(cli("run", *planned(pay("ann"), pay("raj")), *db))
+    approve_first.remove("--all")
     assert cli(*approve_first).code == 3
     again = cli(*approve_first)
     assert (again.code, payments()) == (2, ["ann 5"])
@@ -33,7 +34,8 @@ def test_an_answer_serves_one_question(cli, planned, payments, db):
 def test_a_paused_run_reports_its_question_and_what_it_has_done(cli, planned):
     result = cli("run", *planned(echo(1), pay("ann")), "--json").json
     assert (result["status"], result["outputs"], result["report"]["tool_calls"]) == ("running", {"echo": 1}, 1)
-    assert result["question"]["ask"] == {"kind": "approval", "step": "ann", "tool": "pay", "args": pay("ann")["args"]}
+    asked = {"kind": "approval", "step": "ann", "tool": "pay", "args": pay("ann")["args"]}
+    assert result["question"]["ask"].items() >= asked.items()
     assert cli("resume", "--json").json == result
 
 
@@ -73,9 +75,9 @@ def test_yes_approves_all_that_is_left(cli, planned, payments):
 def test_a_write_in_doubt_waits_for_a_decision_that_yes_does_not_make(
     cli, planned, payments, folder, flags, status, made
 ):
-    (folder / "hang-ann").touch()
-    first = cli("run", *planned(pay("ann", timeout_s=0.3), answer="${ann.paid}"), "--yes")
-    (folder / "hang-ann").unlink()
+    (folder / "drop-ann").touch()
+    first = cli("run", *planned(pay("ann"), answer="${ann.paid}"), "--yes")
+    (folder / "drop-ann").unlink()
     assert "is in doubt" in first.err
     assert cli("resume", "--yes").code == 3
     assert cli("resume", "--decision", *flags, "--json").json["status"] == status

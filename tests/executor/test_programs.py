@@ -1,6 +1,7 @@
 import asyncio
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from decimal import Decimal
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -153,7 +154,7 @@ def test_json_in_text_is_parsed_and_is_the_same_text_when_passed_on_whole(world)
 
 def test_no_printout_reaches_a_tool(world):
     out = run(world, "echo([{1: 2}.keys(), range(2), date(2020, 1, 2), Decimal('1.10')])\necho(map(str, [1]))")
-    assert world.log == [("echo", [[1], [0, 1], "2020-01-02", "1.10"])] and "is not data" in out["error"]
+    assert world.log == [("echo", [[1], [0, 1], "2020-01-02", Decimal("1.10")])] and "is not data" in out["error"]
 
 
 def test_a_goal_can_be_asked_for_a_shape(world):
@@ -243,3 +244,9 @@ def test_the_stream_has_each_call_and_step_as_it_happens(world):
     stream = world.agent().stream({"plan": "a = echo(1)\nfor n in (1, 2):\n    pay(7, n)"}, stream_mode="custom")
     seen = [(event["type"], event["step"]) for event in stream if event["type"] in ("call", "step")]
     assert seen == [("call", "1"), ("step", "1"), ("call", "2"), ("call", "2"), ("step", "2")]
+
+
+@pytest.mark.parametrize(("found", "sent"), [(["ann"], ["ann"]), ([], []), (["ann", "raj"], [])])
+def test_a_list_stands_for_a_text_only_if_it_holds_just_one(world, found, sent):
+    out = world.agent().invoke({"plan": "sms(inputs['found'])", "inputs": {"found": found}})
+    assert (out["status"], world.called("sms")) == ("completed" if sent else "failed", [(to,) for to in sent])

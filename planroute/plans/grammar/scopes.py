@@ -91,7 +91,8 @@ class Scopes:
         return Scope(name, self._reach(code(name), rows.tool, (*rows.path, ITEM), name))
 
     def _of_result(self, tool: Tool) -> Scope:
-        return Scope(RESULT, self._reach(code(RESULT), tool, (), RESULT))
+        name = self.variable(Field(tool, (), {})) if tool.effect == "read" else RESULT
+        return Scope(name, self._reach(code(name), tool, (), name))
 
     def _reach(self, record: str | None, tool: Tool, path: Path, variable: str) -> Reach:
         last, joined = self._within(record, tool, path), {tool}
@@ -117,7 +118,7 @@ class Scopes:
         return {field: chain(text, subscripts(rest)) for field, rest in inside if ITEM not in rest}
 
     def _joins_by(self, field: Field) -> list[tuple[Tool, Path, str]]:
-        """The reads that lead on from a field: the tool, the part of its result, and the code with a `…` for the field."""
+        """The reads that lead on from a field: the tool, the part of its result, and code with `…` for the field."""
         calls = [
             (tool, (), f"{self._functions[tool.name]}({identifiers(tool.parameters['properties'])[name]}=…)")
             for tool, name in self._takers.get(field, ())

@@ -1,7 +1,7 @@
 """Whether a small model's changes can be made without a person seeing them first.
 
 Its wrong changes are well typed: it drops a condition, sets a number that was to be added, or takes the wrong one of
-several records. So a program is trusted only if it is a plain chain of look-ups which leaves nothing of the task unused.
+several records. So a program is trusted only if it is a plain chain of look-ups that uses all of the task.
 """
 
 import ast
@@ -12,8 +12,8 @@ from planroute.plans.grammar.draft import Call, Draft, stems
 from planroute.plans.grammar.results import ANY, ITEM
 from planroute.plans.grammar.sources import Sources
 
-_PLAIN = (ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Subscript, ast.Constant)
-_PLAIN_TOO = (ast.JoinedStr, ast.FormattedValue, ast.expr_context)
+_PLAIN = (ast.Module, ast.Expr, ast.Assign, ast.Call, ast.keyword, ast.Name, ast.Subscript, ast.expr_context)
+_TEXTS = (ast.Constant, ast.JoinedStr, ast.FormattedValue)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _NAME = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")
 _QUALIFIER = re.compile(
@@ -26,7 +26,7 @@ _LATEST = re.compile(r"\b(last|latest|newest|recent|next|current)\b", re.IGNOREC
 
 def doubts(draft: Draft, task: str, sources: Sources) -> Iterator[str]:
     """The reasons to show a program's changes to a person."""
-    if not all(isinstance(node, _PLAIN + _PLAIN_TOO) for node in draft.nodes):
+    if not all(isinstance(node, _PLAIN + _TEXTS) for node in draft.nodes):
         yield "it chooses, repeats or calculates"
     if any(isinstance(node, ast.Subscript) and not _is_text(node.slice) for node in draft.nodes):
         yield "it takes an item of a list by its place"
@@ -36,8 +36,8 @@ def doubts(draft: Draft, task: str, sources: Sources) -> Iterator[str]:
     for call in draft.changes:
         yield from _argument_doubts(call, draft, task, sources)
     tools = [call.tool for call in draft.changes]
-    if not set(tools) <= set(draft.noted):
-        yield "it makes a change that its note does not name"
+    if len(set(tools) - set(draft.noted)) > len(re.findall(r"\band\b", task)):
+        yield "it makes a change that its note does not name, and the task has no further part"
     if len(set(tools)) < len(tools):
         yield "it makes one kind of change more than once"
 
@@ -71,7 +71,7 @@ def _argument_doubts(call: Call, draft: Draft, task: str, sources: Sources) -> I
                 yield f"{name} may have been meant as a step up or down"
             elif (held or sources.is_key(name)) and not stems(written) <= stems(task):
                 yield f"{name} is not what the task says"
-        elif isinstance(node, ast.Subscript) and (source := draft.call(node.value)):
+        elif isinstance(node, ast.Subscript) and (source := draft.giver(node.value)):
             yield from _look_up_doubts(name, source, draft, task, sources)
 
 
@@ -82,7 +82,7 @@ def _look_up_doubts(name: str, source: Call, draft: Draft, task: str, sources: S
     if same_input and not _LATEST.search(task):
         yield f"{name} could be any of a list"
     for inner, node in source.args.items():
-        if isinstance(node, ast.Subscript) and (deeper := draft.call(node.value)):
+        if isinstance(node, ast.Subscript) and (deeper := draft.giver(node.value)):
             yield from _look_up_doubts(inner, deeper, draft, task, sources)
         elif isinstance(node, ast.Constant) and not stems(str(node.value)) <= stems(task):
             yield f"{inner} is not what the task says"
