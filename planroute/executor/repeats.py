@@ -75,9 +75,13 @@ async def recorded_result(
         raise Halt(
             "failed", f"step {request.place['step']}: a person did not let {tool.name} be made again", final=True
         )
-    if record.outcome != "ok" and answer["decision"] == "done":
-        settled = ev.ResultEvent(type="result", key=record.call["key"], outcome="ok", seconds=0, by="person")
-        await settle_write(turn, write, {**settled, "value": answer.get("result")})
+    if record.outcome != "ok":
+        settled = ev.ResultEvent(type="result", key=record.call["key"], outcome="retry", seconds=0, by="person")
+        if answer["decision"] == "done":
+            await settle_write(turn, write, {**settled, "outcome": "ok", "value": answer.get("result")})
+        elif write.same_task:
+            # The new write takes its place, perhaps under another key.
+            await settle_write(turn, write, settled)
     return _reuse(turn, request, record) if answer["decision"] == "done" else None
 
 
