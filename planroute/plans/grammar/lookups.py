@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from planroute.plans.grammar.lark import Rules, chain, code, either, fill, maybe, several
@@ -73,7 +73,7 @@ class Lookups:
         """A change is never made for the sake of its result."""
         if tool.effect != "read" or not room.calls:
             return None
-        return self.rules.name((tool, room), lambda: self.call(tool, lambda *it: self.argument(tool, *it, room.inner)))
+        return self.rules.name((tool, room), lambda: self.call(tool, partial(self.argument, tool, room=room.inner)))
 
     def argument(self, tool: Tool, name: str, rule: Schema, room: Room) -> str | None:
         sources, guessed = self.sources, (tool.name, name) in self.guessed
@@ -154,13 +154,13 @@ class Lookups:
 
     def test(self, subjects: Reach, near: Reach) -> str | None:
         """One of the subjects, held against a value of its own kind."""
-        by_test: dict[str | None, list[str | None]] = {}
+        by_test: dict[tuple[str, str], list[str | None]] = {}
         for field, text in subjects.items():
             for template, other in self._tests(field, near):
-                by_test.setdefault(f"{template}\0{other}" if other else None, []).append(text)
-        by_test.pop(None, None)
-        tests = ((*key.split("\0"), self.rules.add(either(texts))) for key, texts in by_test.items() if key)
-        return self.rules.add(either(fill(template, subject, other) for template, other, subject in tests))
+                if other:
+                    by_test.setdefault((template, other), []).append(text)
+        tests = (fill(template, self.rules.add(either(texts)), other) for (template, other), texts in by_test.items())
+        return self.rules.add(either(tests))
 
     def _tests(self, field: Field, near: Reach) -> Iterable[tuple[str, str | None]]:
         """Each test as code with a `…` for the field and one for what follows it, and the grammar of that."""

@@ -119,7 +119,7 @@ class Scopes:
 
     def _joins_by(self, field: Field) -> list[tuple[Tool, Path, str]]:
         """The reads that lead on from a field: the tool, the part of its result, and code with `…` for the field."""
-        calls = [
+        calls: list[tuple[Tool, Path, str]] = [
             (tool, (), f"{self._functions[tool.name]}({identifiers(tool.parameters['properties'])[name]}=…)")
             for tool, name in self._takers.get(field, ())
         ]

@@ -1,7 +1,7 @@
 """The grammar of a program's statements, and of the sums, texts and tests in them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 
 from planroute.plans.grammar.lark import chain, code, either, fill, maybe, several
 from planroute.plans.grammar.literals import MOST_ITEMS, literal
@@ -129,7 +129,7 @@ class Syntax:
 
     def _change(self, tool: Tool, scope: Scope | None) -> str | None:
         call = self._lookups.call
-        return self._rules.name((tool, scope), lambda: call(tool, lambda *it: self._argument(tool, *it, scope)))
+        return self._rules.name((tool, scope), lambda: call(tool, partial(self._argument, tool, scope=scope)))
 
     def _argument(self, tool: Tool, name: str, rule: Schema, scope: Scope | None) -> str | None:
         lookups, kinds = self._lookups, (types_of(rule) or set()) - {"null"}
