@@ -5,6 +5,7 @@ the top, and the gate answers from the ledger for as long as the calls are the r
 """
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -39,6 +40,8 @@ from planroute.tools.failures import may_report_failure
 from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
 
 _TOOL_ERROR = "binascii.Incomplete: "
+# Too long for a status code.
+_NEW_ID = re.compile(r"\d{6,}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 _Answer = tuple[str | int | None, Any, bool]
 """The error, if there is one, the value, and whether a part of it is sealed."""
@@ -272,7 +275,9 @@ class Interpreter:
             return False
         is_choice = all(branch.keys() & {"enum", "const"} for branch in branches(tool.result))
         said = decoded(outcome.value if outcome.shown is None else outcome.shown)
-        is_text = (isinstance(said, str) and bool(said) and not is_choice) or kind_of(said) == "blocks"
+        is_text = (isinstance(said, str) and bool(said) and not is_choice and not _NEW_ID.fullmatch(said)) or kind_of(
+            said
+        ) == "blocks"
         return is_text or said is False or may_report_failure(said)
 
     def _explained(self, ended: Ended) -> Ended:

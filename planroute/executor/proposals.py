@@ -10,7 +10,7 @@ from planroute.runtime.turn import Halt, Turn
 from planroute.state import events as ev
 from planroute.state.journal import Journal
 from planroute.state.plan import Program, Split
-from planroute.state.proposals import Call, PastCall, Proposal
+from planroute.state.proposals import Call, PastCall, Proposal, read_digest
 
 
 class Proposed(Halt):
@@ -61,6 +61,11 @@ def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, 
         seed=earlier["seed"] if earlier else journal.turn["id"],
         plan=plan["plan"] if plan else None,
         past={**(earlier["past"] if earlier else {}), **_past(journal, plan_id)} if plan else {},
+        seen=[
+            read_digest(record.call["tool"], record.call["args"], record.result.get("value"))
+            for record in journal.calls.values()
+            if record.call["plan"] == plan_id and record.result and not record.changes_world
+        ],
     )
     # Of workers that run side by side, the first to get here asks.
     proposal = journal.proposal or turn.record(ev.ProposalEvent(type="proposal", proposal=proposal))["proposal"]

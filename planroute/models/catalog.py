@@ -21,7 +21,11 @@ _INDEX_CHARS = 5000
 _LIKELY, _GIVERS = 10, 4
 _EXAMPLE_CHARS = 400
 _WORD = re.compile(r"[A-Z]?[^\W_A-Z]+|[A-Z]+")
-_FILLER = set("a an the of to for by in on this be is its given specified specific unique based parameter".split())
+_FILLER = set(
+    """
+    a an the of to for by in on this be is its given specified specific unique based parameter record within belongs
+    """.split()
+)
 
 
 class Catalog:
@@ -85,7 +89,9 @@ class Catalog:
         returns, example, summary = doc.returns, _example(doc), doc.description or ""
         on_result = (returns and returns.description) or ""
         about = [
-            _news(summary, tool.name, *_parameters(tool)) if doc.meta else summary,
+            _news(summary, tool.name, *_parameters(tool), "returns retrieves" if example else "")
+            if doc.meta
+            else summary,
             # An example shows what the first sentence on the result describes.
             on_result.partition(". ")[2] if example else on_result,
             *(f"Raises {each.type_name}: {each.description}" for each in doc.raises),

@@ -11,6 +11,8 @@ from planroute.runtime.turn import Turn
 from planroute.state import events as ev
 from planroute.state.journal import Journal
 from planroute.state.plan import Statement
+from planroute.state.proposals import read_digest
+from planroute.state.scope import CallRecord
 from planroute.state.values import excerpt
 
 _SOURCES = {"caller": "the caller's plan", "person": "the plan as a person edited it", "model": "the chosen plan"}
@@ -54,7 +56,7 @@ def _lines(journal: Journal, event: ev.Event) -> Iterator[Line]:
             yield Line(f"{_SOURCES[event['source']]}: ", as_data(shown), event["id"])
         case "call" if not event.get("fork") or event["effect"] == "read":
             record, owner = journal.calls[event["key"]], journal.owner_of(event)
-            if record.outcome not in ("asked", "retry"):
+            if record.outcome not in ("asked", "retry") and not _was_seen(journal, record):
                 is_named = owner and not isinstance(owner[1].step, Statement)
                 yield call_line(record, f"{event['step']}: " if is_named else "")
         case "reuse":
@@ -70,6 +72,14 @@ def _lines(journal: Journal, event: ev.Event) -> Iterator[Line]:
         case "stop":
             for number, text in enumerate(event["printed"]):
                 yield Line("printed ", as_data(text), f"{event['plan']}:printed{number}")
+
+
+def _was_seen(journal: Journal, record: CallRecord) -> bool:
+    """A read that an agreed plan has made again, with the same result."""
+    call, proposal = record.call, journal.waiting_plan(record.call["plan"])
+    if not proposal or record.outcome != "ok" or not record.result or record.changes_world:
+        return False
+    return read_digest(call["tool"], call["args"], record.result.get("value")) in proposal["seen"]
 
 
 def _report(journal: Journal, lines: list[Line], instruction: str) -> str:

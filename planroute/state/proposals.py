@@ -1,8 +1,11 @@
 """Changes that wait for the user's yes. A proposal is stored with the reply that shows it."""
 
+import hashlib
 from typing import Any, NotRequired
 
 from typing_extensions import TypedDict
+
+from planroute.state.values import canonical
 
 
 class Call(TypedDict):
@@ -34,5 +37,11 @@ class Proposal(TypedDict):
     """What runs again on a yes. Null if that would take a model: then just the calls are made."""
     past: dict[str, PastCall]
     """The plan's calls up to its last change, by their keys in it. They are not made again."""
+    seen: list[str]
+    """Digests of the plan's reads, which the transcript need not show again."""
     variables: NotRequired[dict[str, Any]]
     """What its program started with."""
+
+
+def read_digest(tool: str, args: dict[str, Any], value: Any) -> str:
+    return hashlib.sha256(canonical([tool, args, value]).encode()).hexdigest()[:12]

@@ -229,3 +229,13 @@ def test_a_worker_can_write_a_program_with_its_own_tools_alone(world):
     agent = world.agent(model, checkpointer=InMemorySaver())
     out = agent.invoke({**TASK, "mode": "hierarchical"}, THREAD)
     assert out["outputs"] == {"all": "Both are paid."} and world.log == [("pay", 7, 5), ("pay", 8, 5)]
+
+
+@pytest.mark.parametrize(("said", "asked"), [("00000201", ["declare"]), ("404", ["declare", "reply"])])
+def test_no_model_has_to_read_a_new_id(said, asked):
+    def create() -> str:
+        return said
+
+    model = ScriptedModel([plan("create()\nreply('Made.')"), "<plan>continue</plan>"])
+    create_plan_agent(model, [create]).invoke(TASK)
+    assert roles(model) == asked

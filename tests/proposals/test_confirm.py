@@ -273,3 +273,12 @@ def test_a_proposal_works_in_a_node_of_a_larger_graph(desk):
     parent = graph.compile(checkpointer=InMemorySaver())
     assert parent.invoke({"messages": "Refund."}, THREAD)["proposed"] == refunds(*BOTH)
     assert (parent.invoke({"messages": "Yes."}, THREAD)["proposed"], desk.made) == ([], BOTH)
+
+
+@pytest.mark.parametrize(("late", "shown"), [({1: 10, 2: 20}, 1), ({3: 30}, 2)])
+def test_the_transcript_shows_a_read_that_was_made_again_only_if_it_differs(desk, late, shown):
+    desk.send("Refund.", plan(REFUND_ALL))
+    desk.late = dict(late)
+    desk.send(YES)
+    desk.send("Thanks.", "You are welcome.")
+    assert desk.model.requests[0].text.count('list_late() -> [{"id"') == shown
