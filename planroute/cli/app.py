@@ -190,7 +190,7 @@ def resume(
     db: Db = None,
     json: Json = False,
 ) -> None:
-    """Continue a paused or interrupted run."""
+    """Continue a paused or interrupted run, or a failed one that is named."""
     with _terminal(json) as terminal:
         from planroute.cli.questions import Reply
         from planroute.cli.recipe import Recipe

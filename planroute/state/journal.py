@@ -121,9 +121,11 @@ class Journal:
             done = _results(attempt.steps)
             outputs = {f"{attempt.mode}/{name}" if name in outputs else name: v for name, v in done.items()} | outputs
         set_by_programs = {name for event in self.events if event["type"] == "stop" for name in event["variables"]}
-        return outputs | {
-            name: json_of(each) for name, each in self.variables.items() if each and name in set_by_programs
-        }
+        variables = {name: each for name, each in self.variables.items() if each and name in set_by_programs}
+        if (main := self.main) and not main.stop:
+            # The sandbox gives its variables out only when the program stops.
+            variables |= {name: self._resolved(ev.Variable(call=key)) for name, key in main.assigned_calls.items()}
+        return outputs | {name: json_of(each) for name, each in variables.items()}
 
     @property
     def changes(self) -> list[CallRecord]:

@@ -1,5 +1,6 @@
 """A plan, its revisions and their results: what a step's references can see."""
 
+import ast
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -100,6 +101,23 @@ class Scope:
         """The ended steps, with those of the latest revision in declared order, however they raced."""
         earlier = [record for record in self.ended if record.place["plan"] != self.event["id"]]
         return [*earlier, *(record for record in self.steps if record.end)]
+
+    @property
+    def assigned_calls(self) -> dict[str, str]:
+        """The variables that a running program's finished steps have set to a call's result, with that call's key."""
+        found: dict[str, str] = {}
+        for record in self.steps[: self.position]:
+            if not isinstance(record.step, Statement):
+                continue
+            tree = ast.parse(record.step.code)
+            for node in ast.walk(tree):
+                if isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                    found.pop(node.id, None)
+            match tree.body, record.calls:
+                case [ast.Assign([ast.Name(name)], ast.Call(ast.Name(tool)))], [*_, last]:
+                    if last.call["tool"] == tool and last.outcome == "ok":
+                        found[name] = last.call["key"]
+        return found
 
     def path(self, step_id: str) -> str:
         return f"{self.name}/{step_id}" if self.name and "candidate" not in self.event else step_id

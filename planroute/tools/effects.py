@@ -13,7 +13,7 @@ from planroute.tools.failures import FailureRule
 ToolLike = BaseTool | Callable[..., Any]
 
 IdempotencyKey = Annotated[str, InjectedToolCallId]
-"""Annotate a parameter with this to get a key that is the same in every try of a call, also after a resume."""
+"""Annotate a parameter with this to get a key that is the same in every try of a change, also in a resumed task."""
 
 
 def takes_key(tool: BaseTool) -> bool:

@@ -125,7 +125,8 @@ def test_a_failed_run_is_resumed_by_its_id_and_pays_nobody_twice(cli, planned, p
     ran = cli("resume", "t")
     assert (ran.code, payments()) == (0, ["ann 5", "raj 5"]) and "was made before" in ran.out
     assert [run["thread"] for run in cli("runs", "--json").json["runs"]] == ["t"]
-    assert cli("audit", "t").code == 0
+    Path("run.json").write_text(cli("show", "t", "--json").out)
+    assert cli("audit", "run.json").code == 0
 
 
 @pytest.mark.parametrize(("decision", "made"), [("done", 1), ("retry", 2)])

@@ -9,7 +9,7 @@ LOCK, OPEN = ("set_door", {"state": "locked"}), ("set_door", {"state": "open"})
 
 
 def test_an_equal_payment_after_a_completed_task_is_made_with_no_question(world, run, form):
-    model = ScriptedModel(plan=written(form, PAY))
+    model = ScriptedModel(plan=written(form, PAY), reply="Done.")
     agent = world.agent(model, checkpointer=InMemorySaver())
     for task in (TASK, TASK, {**TASK, "messages": "Once more."}):
         assert run(agent, task)["status"] == "completed"
@@ -27,7 +27,7 @@ def test_equal_writes_of_one_plan_are_each_made_once_even_if_it_is_resumed(world
 
 @pytest.mark.parametrize("planner", ["again", "unsure"])
 def test_februarys_payment_does_not_get_januarys_receipt(world, run, form, planner):
-    model = ScriptedModel(plan=[written(form, PAY, FIND), written(form, PAY)], repeat=planner)
+    model = ScriptedModel(plan=[written(form, PAY, FIND), written(form, PAY)], repeat=planner, reply="Done.")
     agent = world.agent(model, checkpointer=InMemorySaver(), approve=["find_user"])
     run(agent, {**TASK, "messages": "Pay for January."})
     out = run(agent, {**TASK, "messages": "Pay for February."})

@@ -75,11 +75,30 @@ def test_time_travel_to_any_checkpoint_of_any_turn_pays_nothing_again(world, run
 
 
 def test_a_fork_with_other_words_asks_before_it_pays_again(world, run, form):
-    agent = world.agent(ScriptedModel(plan=written(form, PAY)), checkpointer=InMemorySaver())
+    agent = world.agent(ScriptedModel(plan=written(form, PAY), reply="Done."), checkpointer=InMemorySaver())
     run(agent, HELLO)
     before = agent.get_state(THREAD).config
     run(agent, TASK)
     assert "earlier" in question(run(agent, {**TASK, "messages": "Send Ann 5."}, before))
+
+
+def test_a_write_that_a_person_has_had_made_again_is_no_longer_in_doubt(world, run):
+    sent, references = [], iter("abc")
+
+    def wire(amount: int, ref: str) -> dict:
+        if ref == "a":
+            raise Crash
+        sent.append(ref)
+        return {}
+
+    model = ScriptedModel(plan=lambda _: f"wire(5, {next(references)!r})\nreply('Done.')")
+    agent = world.agent(model, [wire], checkpointer=InMemorySaver())
+    with pytest.raises(Crash):
+        run(agent, TASK)
+    start = list(agent.get_state_history(THREAD))[-1].config
+    assert "stopped while" in question(run(agent, None, start))["cause"]
+    run(agent, decided("retry"))
+    assert question(run(agent, None, start))["earlier"]["ref"] == "b" and sent == ["b"]
 
 
 def test_a_task_whose_reply_was_never_stored_is_not_done_twice(world, run, form):

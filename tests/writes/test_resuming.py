@@ -49,7 +49,7 @@ def test_a_paused_turn_shows_its_outputs_and_changes(world, run, mode):
         assert state["changes"] == [{"step": "paid", "tool": "pay", "args": PAY[1], "outcome": "ok"}]
 
 
-def test_a_paused_program_shows_its_variables(world, run):
+def test_a_paused_program_shows_the_variables_that_hold_results(world, run):
     agent = world.agent(checkpointer=InMemorySaver(), approve=["sms"])
-    out = run(agent, {"plan": "paid = pay(7, 5)\nsms('x')"})
-    assert out["outputs"]["paid"] == {"receipt": 1} and len(out["changes"]) == 1
+    out = run(agent, {"plan": "who = echo(6)\nwho += 1\npaid = pay(who, 5)\nsms('x')"})
+    assert out["outputs"] == {"paid": {"receipt": 1}} and len(out["changes"]) == 1
