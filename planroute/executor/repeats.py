@@ -114,6 +114,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
     memo, journal = turn.invocation.memo, turn.journal
     if (key := (_Earlier, generation, tool.name)) not in memo:
         own = {r.call["id"]: r for r in journal.calls.values() if "edition" in r.call and r.outcome != "retry"}
+        own = {call_id: record for call_id, record in own.items() if not _was_tried_since(record, log)}
         writes = {
             **log.writes,
             **{
@@ -134,6 +135,12 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
                         earlier.alike[likeness(tool.name, tool.defaults | args)].append((index, write))
     known: _Earlier = memo[key]
     return known
+
+
+def _was_tried_since(record: CallRecord, log: WriteLog) -> bool:
+    """Whether a write that did not go through on this branch was tried again on another, before time travel."""
+    logged = log.writes.get(record.call["id"])
+    return bool(logged and record.outcome != "ok" and logged.record.call.get("at", 0) > record.call.get("at", 0))
 
 
 def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple[int, LoggedWrite] | None:

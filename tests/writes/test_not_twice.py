@@ -74,6 +74,19 @@ def test_time_travel_to_any_checkpoint_of_any_turn_pays_nothing_again(world, run
     assert len(world.called("pay")) == 4
 
 
+def test_time_travel_to_a_refused_write_knows_that_a_later_try_went_through(world, run):
+    def plan(request):
+        world.broken.clear()
+        return "pay(7, 5)\nreply('Done.')"
+
+    first = {"ranking": ["predefined", "sequential"], "plan": "pay(7, 5)\nreply('Done.')"}
+    agent = world.agent(ScriptedModel(declare=first, plan=plan, reply="Done."), checkpointer=InMemorySaver())
+    world.broken["pay"] = ValueError("closed")
+    run(agent, {"messages": "Pay Ann 5."})
+    before_switch = [state for state in agent.get_state_history(THREAD) if state.next == ("finish",)][-1]
+    assert run(agent, None, before_switch.config)["status"] == "completed" and len(world.called("pay")) == 2
+
+
 def test_a_fork_with_other_words_asks_before_it_pays_again(world, run, form):
     agent = world.agent(ScriptedModel(plan=written(form, PAY), reply="Done."), checkpointer=InMemorySaver())
     run(agent, HELLO)
