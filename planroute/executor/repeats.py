@@ -148,11 +148,17 @@ def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple
     if not earlier.alike:
         return None
     args, journal = tool.defaults | request.args, turn.journal
-    taken = journal.reused[request.generation, request.place.get("candidate")]
+    # A step that a revision kept has an older generation than the steps around it.
+    taken = [
+        ids
+        for (generation, candidate), ids in journal.reused.items()
+        if generation >= request.generation and candidate == request.place.get("candidate")
+    ]
     free = [
         (index, write)
         for index, write in earlier.alike.get(likeness(tool.name, args), ())
-        if (call_id := write.record.call["id"]) not in taken and journal.made.get(call_id, -1) < request.generation
+        if journal.made.get(write.record.call["id"], -1) < request.generation
+        and not any(write.record.call["id"] in ids for ids in taken)
     ]
     fingerprint = tool.fingerprint(request.args)
     for _, group in itertools.groupby(sorted(free, key=_remoteness), key=_remoteness):

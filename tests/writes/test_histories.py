@@ -14,6 +14,11 @@ from tests.writes.histories import History
 FIRST, _, LAST = os.environ.get("HISTORIES", "100").rpartition(":")
 
 
+@pytest.mark.parametrize("seed", [16, 1403, 1498])
+def test_a_history_that_once_went_wrong(seed):
+    History(seed).run()
+
+
 @pytest.mark.parametrize("part", range(len(MODES)), ids=MODES)
 def test_the_books_are_right_after_random_faults(part):
     counts = Counter()
