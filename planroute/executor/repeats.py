@@ -114,6 +114,7 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
     memo, journal = turn.invocation.memo, turn.journal
     if (key := (_Earlier, generation, tool.name)) not in memo:
         own = {r.call["id"]: r for r in journal.calls.values() if "edition" in r.call and r.outcome != "retry"}
+        own = {call_id: record for call_id, record in own.items() if not _was_tried_since(record, log)}
         writes = {
             **log.writes,
             **{
@@ -136,16 +137,28 @@ def _earlier_writes(turn: Turn, log: WriteLog, tool: Tool, generation: int) -> _
     return known
 
 
+def _was_tried_since(record: CallRecord, log: WriteLog) -> bool:
+    """Whether a write that did not go through on this branch was tried again on another, before time travel."""
+    logged = log.writes.get(record.call["id"])
+    return bool(logged and record.outcome != "ok" and logged.record.call.get("at", 0) > record.call.get("at", 0))
+
+
 def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple[int, LoggedWrite] | None:
     """The task's own write before another's, and an equal one before a look-alike. Each is matched only once."""
     if not earlier.alike:
         return None
     args, journal = tool.defaults | request.args, turn.journal
-    taken = journal.reused[request.generation, request.place.get("candidate")]
+    # A step that a revision kept has an older generation than the steps around it.
+    taken = [
+        ids
+        for (generation, candidate), ids in journal.reused.items()
+        if generation >= request.generation and candidate == request.place.get("candidate")
+    ]
     free = [
         (index, write)
         for index, write in earlier.alike.get(likeness(tool.name, args), ())
-        if (call_id := write.record.call["id"]) not in taken and journal.made.get(call_id, -1) < request.generation
+        if journal.made.get(write.record.call["id"], -1) < request.generation
+        and not any(write.record.call["id"] in ids for ids in taken)
     ]
     fingerprint = tool.fingerprint(request.args)
     for _, group in itertools.groupby(sorted(free, key=_remoteness), key=_remoteness):
