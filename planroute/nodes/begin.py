@@ -49,7 +49,8 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
     )
     if state.get("dry_run"):
         start["dry_run"] = True
-    if waiting:
+    # A larger graph may enter again with no word from the user.
+    if waiting and isinstance(messages[-1], HumanMessage):
         start["answers"] = waiting["id"]
     if confirm is not None:
         start["confirm"] = confirm

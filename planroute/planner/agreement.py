@@ -46,7 +46,7 @@ def adopt_waiting_plan(turn: Turn, proposal: Proposal) -> None:
     else:
         calls = enumerate(proposal["calls"], 1)
         plan = Plan(steps=[Step(id=f"agreed_{n}", tool=call["tool"], args=as_text(call["args"])) for n, call in calls])
-    drafts.adopt(turn, plan, "proposal")
+    drafts.adopt(turn, plan, "proposal", doubtful=proposal["is_doubtful"])
 
 
 def has_more(turn: Turn, scope: Scope) -> bool:

@@ -27,6 +27,8 @@ class Proposal(TypedDict):
     is_whole: bool
     """False if more changes may follow, which hang on what these give."""
     is_dry_run: bool
+    is_doubtful: bool
+    """Whether the plan's other changes wait for an operator, as its model is not to be trusted with them."""
     may_change: list[str] | None
     inputs: dict[str, Any]
     turns: list[str]

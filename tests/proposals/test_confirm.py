@@ -282,3 +282,9 @@ def test_the_transcript_shows_a_read_that_was_made_again_only_if_it_differs(desk
     desk.send(YES)
     desk.send("Thanks.", "You are welcome.")
     assert desk.model.requests[0].text.count('list_late() -> [{"id"') == shown
+
+
+def test_a_model_cannot_agree_where_the_user_has_said_nothing(desk):
+    desk.saver = None
+    messages = desk.send("Refund, yes.", plan(REFUND_ALL))["messages"]
+    assert desk.send({"messages": messages}, CONTINUE, "Shall I?")["answer"] == "Shall I?" and desk.made == []
