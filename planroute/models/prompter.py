@@ -81,12 +81,14 @@ class Prompter:
         """Record what stands before the task. It differs from turn to turn, so the system message cannot hold it."""
         journal, start = turn.journal, turn.journal.turn
         likely = [] if self.catalog.is_whole else await in_thread(self.catalog.likely, start["task"])
-        earlier = "".join(message.text for message in self.thread(turn).earlier()) if likely else ""
+        earlier = "".join(message.text for message in self.thread(turn).earlier())
         today = datetime.fromisoformat(start["now"]).astimezone(zone(start["timezone"]))
         is_stated = self.stated_time(turn.invocation.messages, start["timezone"])
+        date = f"{today:%A %Y-%m-%d} ({start['timezone']})"
+        is_told = earlier.rpartition("another date, today is ")[2].startswith(date)
         text = render(
             "context",
-            today=not is_stated and f"{today:%A %Y-%m-%d} ({start['timezone']})",
+            today=not is_stated and not is_told and date,
             inputs=self._inputs(turn),
             proposal="answers" in start and not start.keys() & {"confirm", "dry_run"},
             unfinished=block(self._unfinished(turn)),

@@ -239,3 +239,11 @@ def test_anthropic_gets_cache_marks_after_the_tools_and_at_the_end(world):
     for request in model.requests:
         marked = [i for i, message in enumerate(request.messages) if "cache_control" in str(message.content)]
         assert marked == [0, len(request.messages) - 1]
+
+
+def test_the_date_is_told_again_only_when_it_changes(world):
+    model = ScriptedModel(["Hello."] * 4)
+    agent = world.agent(model, checkpointer=InMemorySaver())
+    for zone in ("UTC", "UTC", "Asia/Tokyo", "UTC"):
+        agent.invoke({"messages": "Hi.", "timezone": zone}, THREAD)
+    assert [request.text.count("today is") for request in model.requests] == [1, 1, 2, 3]
