@@ -66,7 +66,7 @@ def is_sibling(one: Origin, other: Origin) -> bool:
 
 async def undone_among(turn: Turn, completions: Sequence[Completion]) -> set[str]:
     """The dispatches of those that this branch of the thread has not seen: after a crash, a retry or time travel."""
-    undone, own, ancestors = set(), origin_of(turn), _Ancestors(turn)
+    undone, own, ancestors = set[str](), origin_of(turn), _Ancestors(turn)
     completed = {entry["id"] for entry in turn.invocation.dispatches if entry["status"] == "completed"}
     for each in reversed(completions):
         if not own["namespace"]:
