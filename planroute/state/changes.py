@@ -10,7 +10,15 @@ from planroute.state.tags import plain
 
 def listed_changes(journal: Journal) -> list[dict[str, Any]]:
     last_tries = {record.call["id"]: record for record in journal.calls.values() if record.changes_world}
-    return list(map(_change, last_tries.values()))
+    made_elsewhere = _reused_ids(journal)
+    return [
+        _change(record) for key, record in last_tries.items() if record.outcome == "ok" or key not in made_elsewhere
+    ]
+
+
+def _reused_ids(journal: Journal) -> set[str]:
+    """A write that failed in this ledger is among them if another branch of the thread has made it since."""
+    return {event.get("id", "") for event in journal.events if event["type"] == "reuse"}
 
 
 def _change(record: CallRecord) -> dict[str, Any]:
@@ -26,10 +34,12 @@ def failed_changes(journal: Journal) -> list[CallRecord]:
     changes = [record for record in journal.calls.values() if record.changes_world]
     made = [(index, record) for index, record in enumerate(changes) if record.outcome == "ok"]
     last_tries = {record.call["id"]: index for index, record in enumerate(changes)}
+    made_elsewhere = _reused_ids(journal)
     return [
         record
         for index, record in enumerate(changes)
         if record.outcome == "error"
+        and record.call["id"] not in made_elsewhere
         and last_tries[record.call["id"]] == index
         and not any(later > index and _replaces(journal, other, record) for later, other in made)
     ]
