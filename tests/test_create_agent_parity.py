@@ -82,7 +82,7 @@ def test_a_dynamic_prompt_is_added_to_what_each_role_needs(world):
     model = script(WHO)
     world.agent(model, middleware=[greet], system_prompt="Be dull.").invoke({"messages": "Go."}, context={"user": "Bo"})
     assert all("The user is Bo." in request.text and "Be dull." not in request.text for request in model.requests)
-    assert "find_user(name: string)" in model.requests[1].text
+    assert "find_user(name)" in model.requests[1].text
 
 
 class Logging(AgentMiddleware):

@@ -150,7 +150,7 @@ def test_retries_back_off(world, monkeypatch):
     async def sleep(seconds):
         waits.append(seconds)
 
-    monkeypatch.setattr("planroute.executor.step.sleep", sleep)
+    monkeypatch.setattr("planroute.executor.calls.sleep", sleep)
     world.broken["echo"] = OSError("busy")
     out = world.run(data(1, retries=3, backoff_s=2))
     assert (out["status"], len(world.log), waits) == ("failed", 4, [2, 4, 8])
@@ -258,7 +258,7 @@ def test_a_model_can_write_the_whole_format(world):
     tell = {**step("tell", "email", to="${item}"), "for_each": "${data}", "when": "${data}", "timeout_s": 5}
     model = script(data(["a", "b"], retries=1), {**tell, "fallback": {"tool": "sms", "args": {"to": "${item}"}}})
     out = world.agent(model).invoke({"messages": "Tell them."})
-    assert world.called("sms") == [("a",), ("b",)] and "sms was used in its place" in out["answer"]
+    assert world.called("sms") == [("a",), ("b",)] and "email failed, so I used sms" in out["answer"]
 
 
 @pytest.mark.parametrize("found", [None, "Error: not found", {"id": None}])

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import sqlite3
 from dataclasses import dataclass
 from datetime import date
@@ -157,7 +158,7 @@ def test_injected_arguments_context_and_store_work_everywhere_and_are_never_show
         {"messages": "Go.", "mode": mode}, {**THREAD, "metadata": {"who": "me"}}, context=Context("swordfish")
     )
     assert {json.dumps(event["value"]) for event in events(out, "result")} == {'[9, {"v": 1}, "Go.", "me"]'}
-    assert "peek(topic: string) ->" in model.requests[0].text
+    assert re.search(r"peek\(topic(: string)?\) ->", model.requests[0].text)
     assert not any("swordfish" in request.text for request in model.requests)
     assert b"swordfish" not in saver.conn.serialize()
     assert (

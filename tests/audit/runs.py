@@ -28,7 +28,7 @@ def track_parcel(order_id: int, seconds: float = 0) -> dict[str, str]:
 
 def send_sms(text: str) -> str:
     """Always fails."""
-    raise ConnectionError("the gateway is down")
+    raise ConnectionRefusedError("the gateway is down")
 
 
 def agent(model=None, tools=(), **options):

@@ -259,7 +259,11 @@ def test_a_write_that_a_switch_planned_again_is_made_once():
 
 
 def test_a_write_that_a_loop_would_make_again_is_refused():
-    out = looked(LOOK + REFUND, 'for o in list_orders(who["customer_id"]):\n    refund_order(o["order_id"])\n' + OK)
+    out = looked(
+        LOOK + REFUND,
+        'for o in list_orders(who["customer_id"]):\n    refund_order(o["order_id"])\n' + OK,
+        repeat="skip",
+    )
     assert "it would make refund_order(order_id=7077) again, after step 3" in refusal(out)
 
 
