@@ -12,7 +12,13 @@ from planroute.executor.batches import approved_after, ask_operator, objection_t
 from planroute.executor.late import doubt_question, late_ids, wait_for_late_calls
 from planroute.executor.preview import LookAhead, changes_from
 from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
-from planroute.executor.repeats import AskPlanner, counts_each_call, idempotency_key, recorded_result
+from planroute.executor.repeats import (
+    AskPlanner,
+    counts_each_call,
+    idempotency_key,
+    recorded_result,
+    was_retried_elsewhere,
+)
 from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
 from planroute.models.masking import mask_in_arguments
@@ -210,6 +216,8 @@ class Gate:
         record = turn.journal.calls.get(key)
         if record and record.result:
             return record.result
+        if record is None and await was_retried_elsewhere(turn, call):
+            record = turn.journal.calls[turn.record(call)["key"]]
         if record is None:
             if call["effect"] != "read" and not call.get("fork"):
                 await turn.invocation.reader.wants_more(turn.pause_if_uncommitted)

@@ -102,6 +102,15 @@ async def idempotency_key(turn: Turn, tool: Tool, request: Request) -> str:
     return key
 
 
+async def was_retried_elsewhere(turn: Turn, call: ev.CallEvent) -> bool:
+    """Whether a write's next try has been made on another branch. Time travel must not act on a "retry" twice."""
+    if call["effect"] != "write" or "~" not in call["key"]:
+        return False
+    log = await write_log(turn)
+    tries = [record for record in turn.journal.calls.values() if record.call["id"] == call["id"]]
+    return bool(tries) and _was_tried_since(tries[-1], log) and log.writes[call["id"]].may_have_happened
+
+
 def _is_resumed(turn: Turn, log: WriteLog, write: LoggedWrite) -> bool:
     """Whether this turn goes on with the write's task. For one that was set aside, a first answer has to say so."""
     if not write.same_task or not write.set_aside:
