@@ -98,7 +98,7 @@ class Gate:
             await self._settle_late_writes(turn, request.clock)
         is_change = tool.effect != "read" and not self.trial
         agreed = is_change and await is_agreed(turn, request, self.question, self.look_ahead)
-        if reused := await recorded_result(turn, tool, request, self.ask_planner, trial=self.trial):
+        if reused := await recorded_result(turn, tool, request, self.ask_planner, self.look_ahead, trial=self.trial):
             return _reused(reused)
         if is_change and not agreed and self._needs_agreement(turn, tool, request):
             propose(turn, request, self.question, await changes_from(turn, request, self.look_ahead))

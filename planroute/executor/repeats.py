@@ -5,7 +5,6 @@ planner and then for a person.
 """
 
 import itertools
-import re
 import uuid
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -13,13 +12,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from planroute.executor.lookalikes import likeness, looks_alike
+from planroute.executor.preview import LookAhead, changes_from
 from planroute.executor.requests import Held, Request, shown_request
 from planroute.models.account import change_in_words
 from planroute.runtime.turn import Halt, Turn
 from planroute.runtime.write_log import LoggedWrite, WriteLog, exact_place, settle_write, write_log
 from planroute.state import events as ev
-from planroute.state.plan import Statement
-from planroute.state.scope import CallRecord, StepRecord
+from planroute.state.scope import CallRecord
 from planroute.state.values import call_text
 from planroute.tools.effects import takes_key
 from planroute.tools.tool import Tool
@@ -43,7 +42,13 @@ def counts_each_call(tool: Tool) -> bool:
 
 
 async def recorded_result(
-    turn: Turn, tool: Tool, request: Request, ask_planner: AskPlanner | None, *, trial: bool
+    turn: Turn,
+    tool: Tool,
+    request: Request,
+    ask_planner: AskPlanner | None,
+    look_ahead: LookAhead | None,
+    *,
+    trial: bool,
 ) -> ev.ReuseEvent | None:
     """The earlier write's result, if this one is not to be made. Raises Pause, Halt and Held."""
     if not counts_each_call(tool):
@@ -65,7 +70,7 @@ async def recorded_result(
     if (
         is_same
         and record.outcome == "ok"
-        and (in_its_place or (not is_marked and _retraces(turn, earlier, index, request)))
+        and (in_its_place or (not is_marked and await _retraces(turn, earlier, index, request, look_ahead)))
     ):
         return _reuse(turn, request, record)
     if trial:
@@ -183,7 +188,7 @@ def _remoteness(pair: tuple[int, LoggedWrite]) -> tuple[bool, bool]:
     return not pair[1].same_task, pair[1].set_aside
 
 
-def _retraces(turn: Turn, earlier: _Earlier, index: int, request: Request) -> bool:
+async def _retraces(turn: Turn, earlier: _Earlier, index: int, request: Request, look_ahead: LookAhead | None) -> bool:
     """Whether nothing can have undone the earlier write, or made its result stale.
 
     That is so if this plan has changed nothing new yet, and goes on to list what was changed after that write too.
@@ -197,16 +202,21 @@ def _retraces(turn: Turn, earlier: _Earlier, index: int, request: Request) -> bo
         for scope in journal.scopes.values()
         if "candidate" not in scope.event or (current and scope is current[0])
     )
-    left = (r for scope in scopes for r in scope.open if not current or r is not current[1] or _may_call_again(r))
+    left = (r for scope in scopes for r in scope.open if not current or r is not current[1])
     to_come = {name for record in left for name in record.step.tool_names}
-    return all(name in to_come for name, last in earlier.last_use.items() if last > index)
+    missing = {name for name, last in earlier.last_use.items() if last > index} - to_come
+    return not missing or missing <= await _tools_ahead(turn, request, look_ahead)
 
 
-def _may_call_again(record: StepRecord) -> bool:
-    step = record.step
-    if isinstance(step, Statement):
-        return len(step.tools) > 1 or bool(re.search(r"\b(?:for|while)\b", step.code))
-    return bool(step.goal or step.for_each)
+async def _tools_ahead(turn: Turn, request: Request, look_ahead: LookAhead | None) -> set[str]:
+    """Those that the plan is known to call after this call. A loop's last round and a worker have none."""
+    # Kept, or each round of a loop would preview all the others.
+    known, key = turn.invocation.memo.setdefault(LookAhead, {}), request.place["key"]
+    if key not in known:
+        tools: set[str] = set()
+        for place, call in reversed((await changes_from(turn, request, look_ahead)).calls):
+            known[place["key"]], tools = tools, tools | {call["tool"]}
+    return set(known[key])
 
 
 async def _answer(turn: Turn, request: Request, write: LoggedWrite, ask_planner: AskPlanner | None) -> dict[str, Any]:

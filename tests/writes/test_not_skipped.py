@@ -1,7 +1,7 @@
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from planroute import ScriptedModel
+from planroute import ScriptedModel, create_plan_agent
 from tests.world import events, question, roles, script, step
 from tests.writes.plans import FIND, PAY, TASK, decided, written
 
@@ -92,3 +92,25 @@ def test_a_revision_gets_the_recorded_result_unless_its_step_says_repeat(world, 
     model = script(step("a", "pay", **PAY[1]), replan=replan)
     out = run(world.agent(model), {**TASK, "mode": "sequential"})
     assert (out["status"], len(world.called("pay"))) == ("completed", made) and "repeat" not in roles(model)
+
+
+@pytest.mark.parametrize(
+    ("states", "made", "asked"),
+    [(["locked"], ["locked", "open", "locked"], 1), (["locked", "open"], ["locked", "open"], 0)],
+)
+def test_a_loop_gets_a_recorded_result_only_if_it_goes_on_over_the_same_ground(states, made, asked):
+    door = []
+
+    def set_door(state: str) -> dict:
+        door.append(state)
+        return {"door": state}
+
+    first = "set_door('locked')\nset_door('open')"
+    second = f"for state in {states}:\n    set_door(state)\nreply('Done.')"
+    model = ScriptedModel(plan=first, replan=second, repeat="again")
+    out = create_plan_agent(model, [set_door]).invoke({"messages": "Air the room.", "mode": "sequential"})
+    assert (out["status"], door, [request.role for request in model.requests].count("repeat")) == (
+        "completed",
+        made,
+        asked,
+    )
