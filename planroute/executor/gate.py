@@ -11,7 +11,7 @@ from planroute.executor.attempt import Attempt
 from planroute.executor.batches import approved_after, ask_operator, objection_to, question_key
 from planroute.executor.late import doubt_question, late_ids, wait_for_late_calls
 from planroute.executor.preview import LookAhead, changes_from
-from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
+from planroute.executor.proposals import goes_beyond_the_yes, is_agreed, is_dry_run, past_call, propose
 from planroute.executor.repeats import AskPlanner, counts_each_call, idempotency_key, recorded_result
 from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
@@ -100,7 +100,7 @@ class Gate:
         return await self.complete_call(turn, call, request.clock, request.timeout_s)
 
     def _needs_agreement(self, turn: Turn, tool: Tool, request: Request) -> bool:
-        is_asked = self.question is not None or is_dry_run(turn.journal)
+        is_asked = self.question is not None or is_dry_run(turn.journal) or goes_beyond_the_yes(turn.journal)
         return is_asked or self.confirmation.covers(request.place["step"], tool, request.args)
 
     def _refusal(self, turn: Turn, place: ev.Place, request: Request) -> str | None:

@@ -8,6 +8,7 @@ from planroute.executor.requests import Request
 from planroute.models.proposals import proposal_in_words
 from planroute.runtime.turn import Halt, Turn
 from planroute.state import events as ev
+from planroute.state.changes import failed_changes
 from planroute.state.journal import Journal
 from planroute.state.plan import Program, Split
 from planroute.state.proposals import Call, PastCall, Proposal, read_digest
@@ -32,6 +33,14 @@ def is_known(journal: Journal, place: ev.Place) -> bool:
 def is_dry_run(journal: Journal) -> bool:
     """The turn that applies one may not do more than it showed, either."""
     return bool(journal.turn.get("dry_run") or (journal.agreement and journal.agreement["proposal"]["is_dry_run"]))
+
+
+def goes_beyond_the_yes(journal: Journal) -> bool:
+    """Whether a later plan's change may stand in for one that the user was asked about, and is no further wish."""
+    agreement = journal.agreement
+    if not agreement or agreement["proposal"]["question"] is None:
+        return False
+    return not agreement["then"] or any(journal.waiting_plan(each.call["plan"]) for each in failed_changes(journal))
 
 
 async def is_agreed(turn: Turn, request: Request, question: str | None, look_ahead: LookAhead | None) -> bool:

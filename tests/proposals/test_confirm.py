@@ -288,3 +288,12 @@ def test_a_model_cannot_agree_where_the_user_has_said_nothing(desk):
     desk.saver = None
     messages = desk.send("Refund, yes.", plan(REFUND_ALL))["messages"]
     assert desk.send({"messages": messages}, CONTINUE, "Shall I?")["answer"] == "Shall I?" and desk.made == []
+
+
+@pytest.mark.parametrize("yes", [CONTINUE, plan("continue\nmail('Hi')\nreply('Mailed.')")])
+def test_what_a_model_tries_in_place_of_an_agreed_change_is_proposed(desk, yes):
+    desk.late = {1: 10, 2: -1}
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send("Yes.", yes, plan("refund(2, 99)\nreply('Refunded.')"))
+    assert (out["proposed"], desk.made) == (refunds((2, 99)), [(1, 10)])
+    assert desk.send(YES)["status"] == "completed" and desk.made == [(1, 10), (2, 99)]
