@@ -5,13 +5,14 @@ from typing import Any, NoReturn
 
 from planroute.executor.preview import LookAhead, Preview, changes_from
 from planroute.executor.requests import Request
-from planroute.models.proposals import proposal_in_words
+from planroute.models.proposals import OUTDATED, proposal_in_words
 from planroute.runtime.turn import Halt, Turn
 from planroute.state import events as ev
 from planroute.state.changes import failed_changes
 from planroute.state.journal import Journal
 from planroute.state.plan import Program, Split
 from planroute.state.proposals import Call, PastCall, Proposal, read_digest
+from planroute.state.scope import Scope
 
 
 class Proposed(Halt):
@@ -53,6 +54,14 @@ async def is_agreed(turn: Turn, request: Request, question: str | None, look_ahe
             propose(turn, request, question, ahead, anew=True)
         turn.record(ev.AgreedEvent(type="agreed", calls={place["key"]: call for place, call in ahead.calls}))
     return journal.agreed.get(request.place["key"]) == Call(tool=request.tool, args=request.args)
+
+
+def check_not_outdated(journal: Journal, scope: Scope) -> None:
+    """A waiting plan that now ends before its first change must not give the reply that was written for them."""
+    has_failed = scope.failure or (scope.stop and scope.stop["how"] == "fail")
+    if journal.waiting_plan(scope.event["id"]) and not (journal.agreed or journal.proposal or has_failed):
+        answer = f"{OUTDATED} What would you like me to do?"
+        raise Halt("needs_input", "the plan no longer comes to the agreed changes", answer)
 
 
 def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, *, anew: bool = False) -> NoReturn:

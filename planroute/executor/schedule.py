@@ -7,7 +7,7 @@ from planroute.executor.gate import Gate
 from planroute.executor.links import links_of
 from planroute.executor.preview import Preview
 from planroute.executor.program import ProgramRunner
-from planroute.executor.proposals import is_known
+from planroute.executor.proposals import check_not_outdated, is_known
 from planroute.executor.spec import AgentSpec
 from planroute.executor.step import StepRunner
 from planroute.models.tags import ALL_TOOLS
@@ -35,7 +35,8 @@ class Executor:
         if not self.trial_gate and not scope.failure and not scope.ran_whole:
             self.await_approval()
         if isinstance(scope.plan, Program):
-            return await ProgramRunner(self.agent, self.turn, self.trial_gate or self.agent.gate, scope).run()
+            await ProgramRunner(self.agent, self.turn, self.trial_gate or self.agent.gate, scope).run()
+            return check_not_outdated(self.turn.journal, scope)
         while not scope.failure and not scope.ran_whole:
             if reviewed is not None and any(ended.step.goal for ended in scope.ended[reviewed:]):
                 return None
@@ -45,7 +46,7 @@ class Executor:
             else:
                 self.turn.pause_if_uncommitted()
                 await self._run_reads(self._next_reads(stop_at_goal=reviewed is not None))
-        return None
+        return check_not_outdated(self.turn.journal, scope)
 
     def await_approval(self) -> None:
         event = self.scope.event

@@ -8,13 +8,15 @@ from planroute.state.proposals import Call, Proposal
 from planroute.state.tags import plain
 from planroute.state.values import as_text
 
+OUTDATED = "Things have changed since I asked, so I have not gone ahead."
+
 
 def proposal_in_words(proposal: Proposal, *, anew: bool = False) -> str:
     calls, question = proposal["calls"], proposal["question"]
     default = f"Shall I make {'this change' if len(calls) == 1 else f'these {len(calls):,} changes'}?"
     return "\n".join(
         [
-            *(["Things have changed since I asked, so I have not gone ahead.", ""] if anew else []),
+            *([OUTDATED, ""] if anew else []),
             *([_question(question), "", "If you agree, I will do this:"] if question else [default]),
             *(f"- {call_in_words(call)}" for call in calls),
             *([] if proposal["is_whole"] else ["More may follow from the results."]),

@@ -297,3 +297,12 @@ def test_what_a_model_tries_in_place_of_an_agreed_change_is_proposed(desk, yes):
     out = desk.send("Yes.", yes, plan("refund(2, 99)\nreply('Refunded.')"))
     assert (out["proposed"], desk.made) == (refunds((2, 99)), [(1, 10)])
     assert desk.send(YES)["status"] == "completed" and desk.made == [(1, 10), (2, 99)]
+
+
+@pytest.mark.parametrize("supplied", [FILE, REFUND_ALL, REFUND_ALL.replace("confirm", "print")])
+def test_if_nothing_is_left_to_change_the_plan_does_not_say_that_it_has(desk, supplied):
+    desk.send({"plan": supplied, "dry_run": True})
+    desk.late = {}
+    out = desk.send(YES)
+    assert (out["status"], out["proposed"], desk.made) == ("needs_input", [], [])
+    assert out["answer"].startswith("Things have changed")
