@@ -7,6 +7,7 @@ from planroute.executor.preview import LookAhead, Preview, changes_from
 from planroute.executor.requests import Request
 from planroute.models.proposals import OUTDATED, proposal_in_words
 from planroute.runtime.turn import Halt, Turn
+from planroute.runtime.write_log import LoggedWrite
 from planroute.state import events as ev
 from planroute.state.changes import failed_changes
 from planroute.state.journal import Journal
@@ -23,6 +24,15 @@ def past_call(journal: Journal, place: ev.Place) -> PastCall | None:
     """What the waiting plan got here before it asked."""
     proposal = journal.waiting_plan(place["plan"])
     return proposal["past"].get(_key_in_plan(place["key"])) if proposal else None
+
+
+def is_own_past(journal: Journal, plan_id: str, write: LoggedWrite) -> bool:
+    """Whether the waiting plan made this write before it asked. An equal call further on in it is then meant."""
+    proposal, call = journal.waiting_plan(plan_id), write.record.call
+    if not proposal or write.turn not in proposal["turns"]:
+        return False
+    past = proposal["past"].get(_key_in_plan(call["key"].partition("~")[0]))
+    return bool(past and (past["tool"], past["args"]) == (call["tool"], call.get("declared", call["args"])))
 
 
 def is_known(journal: Journal, place: ev.Place) -> bool:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from planroute.executor.lookalikes import likeness, looks_alike
+from planroute.executor.proposals import is_own_past
 from planroute.executor.requests import Held, Request, shown_request
 from planroute.models.account import change_in_words
 from planroute.runtime.turn import Halt, Turn
@@ -159,6 +160,7 @@ def _match(turn: Turn, earlier: _Earlier, tool: Tool, request: Request) -> tuple
         for index, write in earlier.alike.get(likeness(tool.name, args), ())
         if journal.made.get(write.record.call["id"], -1) < request.generation
         and not any(write.record.call["id"] in ids for ids in taken)
+        and not is_own_past(journal, request.place["plan"], write)
     ]
     fingerprint = tool.fingerprint(request.args)
     for _, group in itertools.groupby(sorted(free, key=_remoteness), key=_remoteness):

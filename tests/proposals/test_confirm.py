@@ -306,3 +306,9 @@ def test_if_nothing_is_left_to_change_the_plan_does_not_say_that_it_has(desk, su
     out = desk.send(YES)
     assert (out["status"], out["proposed"], desk.made) == ("needs_input", [], [])
     assert out["answer"].startswith("Things have changed")
+
+
+def test_a_plan_may_make_an_equal_change_after_each_yes(desk):
+    desk.send("Pay.", plan("for n in range(3):\n    confirm(f'Part {n}?')\n    refund(1, 10)\nreply('Paid.')"))
+    assert [desk.send(YES)["status"] for _ in range(3)] == ["needs_input", "needs_input", "completed"]
+    assert desk.made == [(1, 10)] * 3
