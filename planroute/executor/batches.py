@@ -1,6 +1,7 @@
 """An operator's approval of calls. All that a plan is known to make next are put in one question."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from planroute.executor.approval import Approval
@@ -43,6 +44,7 @@ async def ask_operator(
     request: Request,
     tools: Toolbox,
     rule: Approval,
+    confirmation: Approval,
     look_ahead: LookAhead | None,
     *,
     agreed: bool,
@@ -57,7 +59,14 @@ async def ask_operator(
         its_own = None if agreed else objection_to(turn, later, place)
         return its_own == objection if its_own else rule.covers(place["step"], later, call["args"])
 
-    batch = await _batch_from(turn, request, None if tool.effect == "read" else look_ahead, needs_approval)
+    def is_due(each: tuple[ev.Place, Call]) -> bool:
+        """The user is asked first, so a batch ends before a call that waits for their yes."""
+        place, call = each
+        is_agreed = turn.journal.agreed.get(place["key"]) == call
+        return is_agreed or not confirmation.covers(place["step"], tools[call["tool"]], call["args"])
+
+    first, *later = await _calls_from(turn, request, None if tool.effect == "read" else look_ahead)
+    batch = [first, *(each for each in takewhile(is_due, later) if needs_approval(*each))]
     ask = {"kind": "approval", "step": request.place["step"], "tool": tool.name, "args": request.args}
     if objection:
         ask["reason"] = objection
@@ -67,14 +76,11 @@ async def ask_operator(
     turn.answer(key, "call", ask, batch=[place for place, _ in batch])
 
 
-async def _batch_from(
-    turn: Turn, request: Request, look_ahead: LookAhead | None, needs_approval: Callable[[ev.Place, Call], bool]
-) -> list[tuple[ev.Place, Call]]:
+async def _calls_from(turn: Turn, request: Request, look_ahead: LookAhead | None) -> list[tuple[ev.Place, Call]]:
     journal = turn.journal
     batches = (event for event in journal.events if event["type"] == "question" and len(event.get("batch", ())) > 1)
     in_part = sum("batch" not in (journal.find("decision", event["key"]) or ()) for event in batches)
-    first, *later = (await changes_from(turn, request, None if in_part >= _MOST_ANSWERED_IN_PART else look_ahead)).calls
-    return [first, *(each for each in later if needs_approval(*each))]
+    return (await changes_from(turn, request, None if in_part >= _MOST_ANSWERED_IN_PART else look_ahead)).calls
 
 
 def _review_request(calls: list[Call], tools: Toolbox, *, may_edit: bool) -> dict[str, Any]:

@@ -144,7 +144,16 @@ class Gate:
             if asked := turn.journal.find("question", question):
                 _check_replay(request, asked["ask"]["tool"], asked["ask"]["args"])
             if not answered:
-                await ask_operator(turn, question, request, self.tools, self.approval, self.look_ahead, agreed=agreed)
+                await ask_operator(
+                    turn,
+                    question,
+                    request,
+                    self.tools,
+                    self.approval,
+                    self.confirmation,
+                    self.look_ahead,
+                    agreed=agreed,
+                )
             if (answer := answered["answer"])["decision"] == "reject":
                 await self._end_batch(turn, request, answered)
             if answer["decision"] == "edit":

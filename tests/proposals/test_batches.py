@@ -79,3 +79,12 @@ def test_an_operator_cannot_edit_what_the_user_has_agreed_to(desk):
     desk.send({"confirm": True})
     assert "agreed" in decide(desk, APPROVE, edit(order=2, amount=99))["__interrupt__"][0].value["error"]
     assert decide(desk, APPROVE, APPROVE)["status"] == "completed" and desk.made == [(1, 10), (2, 20)]
+
+
+def test_a_batch_ends_before_a_call_that_the_user_has_yet_to_agree_to(desk):
+    desk.options = {"approve": "writes", "confirm": ["refund"]}
+    out = desk.send({"plan": "mail('Hi')\nrefund(1, 1)\nrefund(2, 1)"})
+    assert [each["name"] for each in out["__interrupt__"][0].value["action_requests"]] == ["mail"]
+    assert len(decide(desk, APPROVE)["proposed"]) == 2
+    desk.send({"confirm": True})
+    assert decide(desk, APPROVE, APPROVE)["status"] == "completed" and desk.made == ["Hi", (1, 1), (2, 1)]
