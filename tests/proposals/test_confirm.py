@@ -5,7 +5,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
-from planroute import ScriptedModel, SetupError, create_plan_agent, tool_call
+from planroute import Limits, ScriptedModel, SetupError, create_plan_agent, tool_call
 from tests.proposals.conftest import REFUND_ALL, THREAD, plan, refunds
 
 YES, NO, CONTINUE = {"confirm": True}, {"confirm": False}, "<plan>continue</plan>"
@@ -312,3 +312,10 @@ def test_a_plan_may_make_an_equal_change_after_each_yes(desk):
     desk.send("Pay.", plan("for n in range(3):\n    confirm(f'Part {n}?')\n    refund(1, 10)\nreply('Paid.')"))
     assert [desk.send(YES)["status"] for _ in range(3)] == ["needs_input", "needs_input", "completed"]
     assert desk.made == [(1, 10)] * 3
+
+
+@pytest.mark.parametrize("option", ["confirm", "approve"])
+def test_nobody_is_asked_for_more_changes_than_a_turn_can_make(desk, option):
+    desk.options = {option: "writes", "limits": Limits(max_tool_calls=10)}
+    out = desk.send({"plan": "for a in range(3):\n    for b in range(4):\n        refund(a, b)"})
+    assert (out["status"], out["proposed"], desk.made) == ("exhausted", [], []) and "12 calls" in out["error"]
