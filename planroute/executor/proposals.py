@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from planroute.executor.preview import LookAhead, Preview, changes_from
 from planroute.executor.requests import Request
+from planroute.models.account import so_far
 from planroute.models.proposals import OUTDATED, proposal_in_words
 from planroute.runtime.turn import Halt, Turn
 from planroute.runtime.write_log import LoggedWrite
@@ -99,6 +100,9 @@ def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, 
     # Of workers that run side by side, the first to get here asks.
     proposal = journal.proposal or turn.record(ev.ProposalEvent(type="proposal", proposal=proposal))["proposal"]
     text = proposal_in_words(proposal, anew=anew)
+    # An agreed plan that has run to its end has a reply of its own.
+    if journal.agreed and (earlier or failed_changes(journal)):
+        text = "\n\n".join(filter(None, (so_far(journal), text)))
     raise Proposed("needs_input", f"step {request.place['step']}: the changes wait for a yes", text)
 
 

@@ -40,6 +40,13 @@ def in_words(journal: Journal, changing: Collection[str], status: str) -> str:
     return " ".join([opening, *listed, *([] if changes else ["Nothing was changed."])])
 
 
+def so_far(journal: Journal) -> str:
+    """What has come of a yes, for a user who is asked again in the same turn."""
+    made = [record.call["tool"] for record in journal.changes if not record.unsure]
+    failed = [record.call["tool"] for record in failed_changes(journal)]
+    return " ".join(f"{title}: {_counted(tools)}." for title, tools in (("Done", made), ("Failed", failed)) if tools)
+
+
 def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
     """What an end user must know of the changes, whatever the reply's author made of them."""
 

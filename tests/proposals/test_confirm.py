@@ -319,3 +319,9 @@ def test_nobody_is_asked_for_more_changes_than_a_turn_can_make(desk, option):
     desk.options = {option: "writes", "limits": Limits(max_tool_calls=10)}
     out = desk.send({"plan": "for a in range(3):\n    for b in range(4):\n        refund(a, b)"})
     assert (out["status"], out["proposed"], desk.made) == ("exhausted", [], []) and "12 calls" in out["error"]
+
+
+def test_a_user_who_is_asked_again_is_told_what_came_of_their_yes(desk):
+    desk.send("Refund.", plan("confirm('Go?')\nrefund(1, 10)\nrefund(2, -1, fallback=lambda: mail('Sorry'))"))
+    out = desk.send(YES)
+    assert out["answer"].startswith("Done: refund. Failed: refund.\n\nGo?") and len(out["proposed"]) == 1
