@@ -65,7 +65,7 @@ def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
     reused = (event for event in journal.events if event["type"] == "reuse" and event["plan"] in real_plans)
     parts = {
         "this failed": failed,
-        "this was not done": changes_of([*skipped, *idle, *dropped]),
+        "this was not done": changes_of([*skipped, *idle, *dropped]) or _agreed_and_untried(journal),
         "this had been done already, and was not done again": [event["tool"] for event in reused],
         "a person altered this before it was done": [r.call["tool"] for r in journal.changes if "declared" in r.call],
     }
@@ -77,6 +77,13 @@ def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
             if spare in changing
         ),
     ]
+
+
+def _agreed_and_untried(journal: Journal) -> list[str]:
+    """A handler or an early reply can take a program past changes that the user was promised."""
+    left = [call for key, call in journal.agreed.items() if key not in journal.calls and not journal.find("reuse", key)]
+    made = [(record.call["tool"], record.call["args"]) for record in journal.changes]
+    return [call["tool"] for call in left if (call["tool"], call["args"]) not in made]
 
 
 def change_in_words(tool: str, args: dict[str, Any]) -> str:

@@ -325,3 +325,9 @@ def test_a_user_who_is_asked_again_is_told_what_came_of_their_yes(desk):
     desk.send("Refund.", plan("confirm('Go?')\nrefund(1, 10)\nrefund(2, -1, fallback=lambda: mail('Sorry'))"))
     out = desk.send(YES)
     assert out["answer"].startswith("Done: refund. Failed: refund.\n\nGo?") and len(out["proposed"]) == 1
+
+
+def test_the_reply_names_an_agreed_change_that_the_plan_went_past(desk):
+    program = "confirm('Go?')\ntry:\n    refund(1, -1)\n    mail('Hi')\nexcept ToolError:\n    pass\nreply('Done.')"
+    desk.send("Refund.", plan(program))
+    assert (desk.send(YES)["answer"], desk.made) == ("Done.\n\nNote: this was not done: mail.", [])
