@@ -60,7 +60,10 @@ def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
     idle = (r for r in steps if r.end and r.end.get("unchanged"))
     dropped = (record for scope in journal.scopes.values() for record in scope.dropped)
     fell_back = [
-        (r.calls[0].call["tool"], r.end["fallback"]) for r in steps if r.end and "fallback" in r.end and r.calls
+        (r.calls[0].call["tool"], r.end["fallback"])
+        for r in steps
+        # A fallback that waited for a yes is its step's only call in this turn.
+        if r.end and "fallback" in r.end and r.calls and "|fallback" not in r.calls[0].call["key"]
     ]
     reused = (event for event in journal.events if event["type"] == "reuse" and event["plan"] in real_plans)
     parts = {

@@ -331,3 +331,9 @@ def test_the_reply_names_an_agreed_change_that_the_plan_went_past(desk):
     program = "confirm('Go?')\ntry:\n    refund(1, -1)\n    mail('Hi')\nexcept ToolError:\n    pass\nreply('Done.')"
     desk.send("Refund.", plan(program))
     assert (desk.send(YES)["answer"], desk.made) == ("Done.\n\nNote: this was not done: mail.", [])
+
+
+def test_an_agreed_fallback_is_not_said_to_have_failed(desk):
+    desk.options = {"confirm": ["mail"]}
+    desk.send("Refund.", plan("refund(1, -1, fallback=lambda: mail('Sorry'))\nreply('Done.')"))
+    assert "mail failed" not in desk.send(YES)["answer"] and desk.made == ["Sorry"]
