@@ -52,7 +52,8 @@ def goes_beyond_the_yes(journal: Journal) -> bool:
     agreement = journal.agreement
     if not agreement or agreement["proposal"]["question"] is None:
         return False
-    return not agreement["then"] or any(journal.waiting_plan(each.call["plan"]) for each in failed_changes(journal))
+    failed = (record for record in journal.real_steps if record.status == "failed")
+    return not agreement["then"] or any(journal.waiting_plan(record.place["plan"]) for record in failed)
 
 
 async def is_agreed(turn: Turn, request: Request, question: str | None, look_ahead: LookAhead | None) -> bool:

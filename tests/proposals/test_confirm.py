@@ -337,3 +337,9 @@ def test_an_agreed_fallback_is_not_said_to_have_failed(desk):
     desk.options = {"confirm": ["mail"]}
     desk.send("Refund.", plan("refund(1, -1, fallback=lambda: mail('Sorry'))\nreply('Done.')"))
     assert "mail failed" not in desk.send(YES)["answer"] and desk.made == ["Sorry"]
+
+
+def test_a_failed_assert_also_ends_what_a_yes_allows(desk):
+    desk.send("Refund.", plan("confirm('Go?')\nassert 'paid' in refund(1, 10)\nreply('Done.')"))
+    out = desk.send("Yes, and mail me.", plan("continue\nmail('Hi')"), plan("refund(2, 99)\nreply('Done.')"))
+    assert (out["proposed"], desk.made) == (refunds((2, 99)), [(1, 10)])
