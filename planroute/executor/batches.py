@@ -67,6 +67,7 @@ async def ask_operator(
 
     first, *later = await _calls_from(turn, request, None if tool.effect == "read" else look_ahead)
     batch = [first, *(each for each in takewhile(is_due, later) if needs_approval(*each))]
+    turn.check_batch(len(batch), request.place)
     ask = {"kind": "approval", "step": request.place["step"], "tool": tool.name, "args": request.args}
     if objection:
         ask["reason"] = objection

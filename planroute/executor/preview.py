@@ -24,8 +24,4 @@ async def changes_from(turn: Turn, request: Request, look_ahead: LookAhead | Non
     own = (request.place, Call(tool=request.tool, args=request.args))
     turn.pause_if_uncommitted()
     ahead = await look_ahead() if look_ahead else Preview()
-    if ahead.calls[:1] != [own]:
-        return Preview([own])
-    # Nobody is asked to agree to more than the turn can make.
-    turn.check_batch(len(ahead.calls), request.place)
-    return ahead
+    return ahead if ahead.calls[:1] == [own] else Preview([own])

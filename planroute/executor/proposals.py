@@ -77,6 +77,7 @@ def check_not_outdated(journal: Journal, scope: Scope) -> None:
 
 
 def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, *, anew: bool = False) -> NoReturn:
+    turn.check_batch(len(ahead.calls), request.place)
     journal, plan_id = turn.journal, request.place["plan"]
     plan, earlier = _plan_to_run_again(journal, plan_id), journal.waiting_plan(plan_id)
     proposal = Proposal(
