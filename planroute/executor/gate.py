@@ -11,6 +11,7 @@ from planroute.executor.attempt import Attempt
 from planroute.executor.batches import approved_after, ask_operator, objection_to, question_key
 from planroute.executor.late import doubt_question, late_ids, wait_for_late_calls
 from planroute.executor.preview import LookAhead, changes_from
+<<<<<<< HEAD
 from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
 from planroute.executor.repeats import (
     AskPlanner,
@@ -19,6 +20,10 @@ from planroute.executor.repeats import (
     recorded_result,
     was_retried_elsewhere,
 )
+=======
+from planroute.executor.proposals import goes_beyond_the_yes, is_agreed, is_dry_run, past_call, propose
+from planroute.executor.repeats import AskPlanner, counts_each_call, idempotency_key, recorded_result
+>>>>>>> review
 from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
 from planroute.models.masking import mask_in_arguments
@@ -106,7 +111,7 @@ class Gate:
         return await self.complete_call(turn, call, request.clock, request.timeout_s)
 
     def _needs_agreement(self, turn: Turn, tool: Tool, request: Request) -> bool:
-        is_asked = self.question is not None or is_dry_run(turn.journal)
+        is_asked = self.question is not None or is_dry_run(turn.journal) or goes_beyond_the_yes(turn.journal)
         return is_asked or self.confirmation.covers(request.place["step"], tool, request.args)
 
     def _refusal(self, turn: Turn, place: ev.Place, request: Request) -> str | None:
@@ -150,7 +155,16 @@ class Gate:
             if asked := turn.journal.find("question", question):
                 _check_replay(request, asked["ask"]["tool"], asked["ask"]["args"])
             if not answered:
-                await ask_operator(turn, question, request, self.tools, self.approval, self.look_ahead, agreed=agreed)
+                await ask_operator(
+                    turn,
+                    question,
+                    request,
+                    self.tools,
+                    self.approval,
+                    self.confirmation,
+                    self.look_ahead,
+                    agreed=agreed,
+                )
             if (answer := answered["answer"])["decision"] == "reject":
                 await self._end_batch(turn, request, answered)
             if answer["decision"] == "edit":

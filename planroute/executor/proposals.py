@@ -5,12 +5,16 @@ from typing import Any, NoReturn
 
 from planroute.executor.preview import LookAhead, Preview, changes_from
 from planroute.executor.requests import Request
-from planroute.models.proposals import proposal_in_words
+from planroute.models.account import so_far
+from planroute.models.proposals import OUTDATED, proposal_in_words
 from planroute.runtime.turn import Halt, Turn
+from planroute.runtime.write_log import LoggedWrite
 from planroute.state import events as ev
+from planroute.state.changes import failed_changes
 from planroute.state.journal import Journal
 from planroute.state.plan import Program, Split
 from planroute.state.proposals import Call, PastCall, Proposal, read_digest
+from planroute.state.scope import Scope
 
 
 class Proposed(Halt):
@@ -23,6 +27,15 @@ def past_call(journal: Journal, place: ev.Place) -> PastCall | None:
     return proposal["past"].get(_key_in_plan(place["key"])) if proposal else None
 
 
+def is_own_past(journal: Journal, plan_id: str, write: LoggedWrite) -> bool:
+    """Whether the waiting plan made this write before it asked. An equal call further on in it is then meant."""
+    proposal, call = journal.waiting_plan(plan_id), write.record.call
+    if not proposal or write.turn not in proposal["turns"]:
+        return False
+    past = proposal["past"].get(_key_in_plan(call["key"].partition("~")[0]))
+    return bool(past and (past["tool"], past["args"]) == (call["tool"], call.get("declared", call["args"])))
+
+
 def is_known(journal: Journal, place: ev.Place) -> bool:
     """Whether the gate has dealt with the call at this place."""
     recorded = (journal.find(kind, place["key"]) for kind in ("call", "reuse", "refused", "goal"))
@@ -32,6 +45,16 @@ def is_known(journal: Journal, place: ev.Place) -> bool:
 def is_dry_run(journal: Journal) -> bool:
     """The turn that applies one may not do more than it showed, either."""
     return bool(journal.turn.get("dry_run") or (journal.agreement and journal.agreement["proposal"]["is_dry_run"]))
+
+
+def goes_beyond_the_yes(journal: Journal) -> bool:
+    """Whether a later plan's change may stand in for one that the user was asked about, and is no further wish."""
+    agreement = journal.agreement
+    if not agreement or agreement["proposal"]["question"] is None:
+        return False
+    failed = (record for record in journal.real_steps if record.status == "failed")
+    has_looked = any(event["type"] == "review" for event in journal.events)
+    return not agreement["then"] or has_looked or any(journal.waiting_plan(record.place["plan"]) for record in failed)
 
 
 async def is_agreed(turn: Turn, request: Request, question: str | None, look_ahead: LookAhead | None) -> bool:
@@ -46,7 +69,16 @@ async def is_agreed(turn: Turn, request: Request, question: str | None, look_ahe
     return journal.agreed.get(request.place["key"]) == Call(tool=request.tool, args=request.args)
 
 
+def check_not_outdated(journal: Journal, scope: Scope) -> None:
+    """A waiting plan that now ends before its first change must not give the reply that was written for them."""
+    has_failed = scope.failure or (scope.stop and scope.stop["how"] == "fail")
+    if journal.waiting_plan(scope.event["id"]) and not (journal.agreed or journal.proposal or has_failed):
+        answer = f"{OUTDATED} What would you like me to do?"
+        raise Halt("needs_input", "the plan no longer comes to the agreed changes", answer)
+
+
 def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, *, anew: bool = False) -> NoReturn:
+    turn.check_batch(len(ahead.calls), request.place)
     journal, plan_id = turn.journal, request.place["plan"]
     plan, earlier = _plan_to_run_again(journal, plan_id), journal.waiting_plan(plan_id)
     proposal = Proposal(
@@ -68,9 +100,14 @@ def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, 
             if record.call["plan"] == plan_id and record.result and not record.changes_world
         ],
     )
+    if earlier and journal.agreement and journal.agreement["then"]:
+        proposal["has_further_wish"] = True
     # Of workers that run side by side, the first to get here asks.
     proposal = journal.proposal or turn.record(ev.ProposalEvent(type="proposal", proposal=proposal))["proposal"]
     text = proposal_in_words(proposal, anew=anew)
+    # An agreed plan that has run to its end has a reply of its own.
+    if journal.agreed and (earlier or failed_changes(journal)):
+        text = "\n\n".join(filter(None, (so_far(journal), text)))
     raise Proposed("needs_input", f"step {request.place['step']}: the changes wait for a yes", text)
 
 

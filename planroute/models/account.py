@@ -40,6 +40,13 @@ def in_words(journal: Journal, changing: Collection[str], status: str) -> str:
     return " ".join([opening, *listed, *([] if changes else ["Nothing was changed."])])
 
 
+def so_far(journal: Journal) -> str:
+    """What has come of a yes, for a user who is asked again in the same turn."""
+    made = [record.call["tool"] for record in journal.changes if not record.unsure]
+    failed = [record.call["tool"] for record in failed_changes(journal)]
+    return " ".join(f"{title}: {_counted(tools)}." for title, tools in (("Done", made), ("Failed", failed)) if tools)
+
+
 def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
     """What an end user must know of the changes, whatever the reply's author made of them."""
 
@@ -53,12 +60,15 @@ def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
     idle = (r for r in steps if r.end and r.end.get("unchanged"))
     dropped = (record for scope in journal.scopes.values() for record in scope.dropped)
     fell_back = [
-        (r.calls[0].call["tool"], r.end["fallback"]) for r in steps if r.end and "fallback" in r.end and r.calls
+        (r.calls[0].call["tool"], r.end["fallback"])
+        for r in steps
+        # A fallback that waited for a yes is its step's only call in this turn.
+        if r.end and "fallback" in r.end and r.calls and "|fallback" not in r.calls[0].call["key"]
     ]
     reused = (event for event in journal.events if event["type"] == "reuse" and event["plan"] in real_plans)
     parts = {
         "this failed": failed,
-        "this was not done": changes_of([*skipped, *idle, *dropped]),
+        "this was not done": changes_of([*skipped, *idle, *dropped]) or _agreed_and_untried(journal),
         "this had been done already, and was not done again": [event["tool"] for event in reused],
         "a person altered this before it was done": [r.call["tool"] for r in journal.changes if "declared" in r.call],
     }
@@ -70,6 +80,13 @@ def caveats(journal: Journal, changing: Collection[str]) -> list[str]:
             if spare in changing
         ),
     ]
+
+
+def _agreed_and_untried(journal: Journal) -> list[str]:
+    """A handler or an early reply can take a program past changes that the user was promised."""
+    left = [call for key, call in journal.agreed.items() if key not in journal.calls and not journal.find("reuse", key)]
+    made = [(record.call["tool"], record.call["args"]) for record in journal.changes]
+    return [call["tool"] for call in left if (call["tool"], call["args"]) not in made]
 
 
 def change_in_words(tool: str, args: dict[str, Any]) -> str:

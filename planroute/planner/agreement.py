@@ -32,9 +32,12 @@ def is_bare_yes(text: str) -> bool:
 
 def agree(turn: Turn, proposal: Proposal, then: str | None = None) -> Mode:
     """Record the yes, and give the mode. A planner follows the run, unless the caller's yes has a whole plan to run."""
+    if proposal.get("has_further_wish"):
+        # An empty plan has the planner look, and it finds the wish in the transcript.
+        then = "<plan></plan>"
     turn.record(AgreementEvent(type="agreement", proposal=proposal, then=then))
     turn.record(MayChangeEvent(type="may_change", tools=proposal["may_change"]))
-    return "predefined" if "confirm" in turn.journal.turn and proposal["plan"] else "sequential"
+    return "predefined" if "confirm" in turn.journal.turn and proposal["plan"] and not then else "sequential"
 
 
 def adopt_waiting_plan(turn: Turn, proposal: Proposal) -> None:

@@ -5,7 +5,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
-from planroute import ScriptedModel, SetupError, create_plan_agent, tool_call
+from planroute import Limits, ScriptedModel, SetupError, create_plan_agent, tool_call
 from tests.proposals.conftest import REFUND_ALL, THREAD, plan, refunds
 
 YES, NO, CONTINUE = {"confirm": True}, {"confirm": False}, "<plan>continue</plan>"
@@ -288,3 +288,66 @@ def test_a_model_cannot_agree_where_the_user_has_said_nothing(desk):
     desk.saver = None
     messages = desk.send("Refund, yes.", plan(REFUND_ALL))["messages"]
     assert desk.send({"messages": messages}, CONTINUE, "Shall I?")["answer"] == "Shall I?" and desk.made == []
+
+
+@pytest.mark.parametrize("yes", [CONTINUE, plan("continue\nmail('Hi')\nreply('Mailed.')")])
+def test_what_a_model_tries_in_place_of_an_agreed_change_is_proposed(desk, yes):
+    desk.late = {1: 10, 2: -1}
+    desk.send("Refund.", plan(REFUND_ALL))
+    out = desk.send("Yes.", yes, plan("refund(2, 99)\nreply('Refunded.')"))
+    assert (out["proposed"], desk.made) == (refunds((2, 99)), [(1, 10)])
+    assert desk.send(YES)["status"] == "completed" and desk.made == [(1, 10), (2, 99)]
+
+
+@pytest.mark.parametrize("supplied", [FILE, REFUND_ALL, REFUND_ALL.replace("confirm", "print")])
+def test_if_nothing_is_left_to_change_the_plan_does_not_say_that_it_has(desk, supplied):
+    desk.send({"plan": supplied, "dry_run": True})
+    desk.late = {}
+    out = desk.send(YES)
+    assert (out["status"], out["proposed"], desk.made) == ("needs_input", [], [])
+    assert out["answer"].startswith("Things have changed")
+
+
+def test_a_plan_may_make_an_equal_change_after_each_yes(desk):
+    desk.send("Pay.", plan("for n in range(3):\n    confirm(f'Part {n}?')\n    refund(1, 10)\nreply('Paid.')"))
+    assert [desk.send(YES)["status"] for _ in range(3)] == ["needs_input", "needs_input", "completed"]
+    assert desk.made == [(1, 10)] * 3
+
+
+@pytest.mark.parametrize("option", ["confirm", "approve"])
+def test_nobody_is_asked_for_more_changes_than_a_turn_can_make(desk, option):
+    desk.options = {option: "writes", "limits": Limits(max_tool_calls=10)}
+    out = desk.send({"plan": "for a in range(3):\n    for b in range(4):\n        refund(a, b)"})
+    assert (out["status"], out["proposed"], desk.made) == ("exhausted", [], []) and "12 calls" in out["error"]
+
+
+def test_a_user_who_is_asked_again_is_told_what_came_of_their_yes(desk):
+    desk.send("Refund.", plan("confirm('Go?')\nrefund(1, 10)\nrefund(2, -1, fallback=lambda: mail('Sorry'))"))
+    out = desk.send(YES)
+    assert out["answer"].startswith("Done: refund. Failed: refund.\n\nGo?") and len(out["proposed"]) == 1
+
+
+def test_the_reply_names_an_agreed_change_that_the_plan_went_past(desk):
+    program = "confirm('Go?')\ntry:\n    refund(1, -1)\n    mail('Hi')\nexcept ToolError:\n    pass\nreply('Done.')"
+    desk.send("Refund.", plan(program))
+    assert (desk.send(YES)["answer"], desk.made) == ("Done.\n\nNote: this was not done: mail.", [])
+
+
+def test_an_agreed_fallback_is_not_said_to_have_failed(desk):
+    desk.options = {"confirm": ["mail"]}
+    desk.send("Refund.", plan("refund(1, -1, fallback=lambda: mail('Sorry'))\nreply('Done.')"))
+    assert "mail failed" not in desk.send(YES)["answer"] and desk.made == ["Sorry"]
+
+
+def test_a_failed_assert_also_ends_what_a_yes_allows(desk):
+    desk.send("Refund.", plan("confirm('Go?')\nassert 'paid' in refund(1, 10)\nreply('Done.')"))
+    out = desk.send("Yes, and mail me.", plan("continue\nmail('Hi')"), plan("refund(2, 99)\nreply('Done.')"))
+    assert (out["proposed"], desk.made) == (refunds((2, 99)), [(1, 10)])
+
+
+def test_a_further_wish_outlasts_a_second_proposal_of_the_agreed_plan(desk):
+    desk.send("Refund.", plan("confirm('Go?')\nmail(refund(1, 10)['receipt'])\nreply('Done.')"))
+    further = "refund(2, 20)\nreply('Both are refunded.')"
+    assert desk.send("Yes, and the second too.", plan(f"continue\n{further}"))["status"] == "needs_input"
+    assert desk.send(YES, plan(further))["proposed"] == refunds((2, 20))
+    assert desk.send(YES)["answer"] == "Both are refunded." and desk.made == [(1, 10), "r1", (2, 20)]
