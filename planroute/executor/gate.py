@@ -11,8 +11,7 @@ from planroute.executor.attempt import Attempt
 from planroute.executor.batches import approved_after, ask_operator, objection_to, question_key
 from planroute.executor.late import doubt_question, late_ids, wait_for_late_calls
 from planroute.executor.preview import LookAhead, changes_from
-<<<<<<< HEAD
-from planroute.executor.proposals import is_agreed, is_dry_run, past_call, propose
+from planroute.executor.proposals import goes_beyond_the_yes, is_agreed, is_dry_run, past_call, propose
 from planroute.executor.repeats import (
     AskPlanner,
     counts_each_call,
@@ -20,10 +19,6 @@ from planroute.executor.repeats import (
     recorded_result,
     was_retried_elsewhere,
 )
-=======
-from planroute.executor.proposals import goes_beyond_the_yes, is_agreed, is_dry_run, past_call, propose
-from planroute.executor.repeats import AskPlanner, counts_each_call, idempotency_key, recorded_result
->>>>>>> review
 from planroute.executor.requests import Held, Request
 from planroute.models.account import change_in_words
 from planroute.models.masking import mask_in_arguments
