@@ -26,7 +26,7 @@ def question_key(journal: Journal, request: Request) -> str:
     return key
 
 
-def objection_to(turn: Turn, tool: Tool, place: ev.Place) -> str | None:
+def objection_to(turn: Turn, tool: Tool, place: ev.Place, *, doubtful: bool = False) -> str | None:
     """Why a change needs a person's yes, whatever `approve` says."""
     journal = turn.journal
     if tool.effect == "read":
@@ -35,7 +35,7 @@ def objection_to(turn: Turn, tool: Tool, place: ev.Place) -> str | None:
         return f"{tool.name} is not among the tools that the turn set out to change things with"
     scope = journal.scopes.get(place["plan"].rpartition("#")[0])
     is_doubtful = scope and scope.event.get("doubtful") and not journal.find("decision", f"{scope.event['id']}?")
-    return "the model often gets such changes wrong" if is_doubtful else None
+    return "the model often gets such changes wrong" if doubtful or is_doubtful else None
 
 
 async def ask_operator(
@@ -51,7 +51,7 @@ async def ask_operator(
 ) -> None:
     """Raises Pause. `agreed` is whether the user has said yes to the call."""
     tool = tools[request.tool]
-    objection = None if agreed else objection_to(turn, tool, request.place)
+    objection = None if agreed else objection_to(turn, tool, request.place, doubtful=request.doubtful)
 
     def needs_approval(place: ev.Place, call: Call) -> bool:
         later = tools[call["tool"]]

@@ -135,7 +135,7 @@ class Gate:
         question = question_key(turn.journal, request)
         answered = turn.journal.find("decision", question)
         covered = self.approval.covers(place["step"], tool, request.args)
-        objection = None if agreed else objection_to(turn, tool, request.place)
+        objection = None if agreed else objection_to(turn, tool, request.place, doubtful=request.doubtful)
         asks = answered or covered or objection
         if self.trial and (asks or tool.effect != "read" or self.approval.plans):
             raise Held(shown_call(turn.screened(call)))

@@ -64,6 +64,9 @@ class GoalLoop:
         """The text that was new to the worker in each round."""
         self._may_be_replaced = False
         self._partial = False
+        method = self.agent.method
+        if self.agent.models.needs_grammar("work") and not (method.unattended or method.baseline):
+            self.request = replace(self.request, doubtful=True)
         self._room = self.agent.prompter.room
         """The characters that are left for results."""
 

@@ -23,6 +23,8 @@ class Request:
     timeout_s: float | None = None
     has_schema: bool = False
     """Whether the plan says what the result must be like."""
+    doubtful: bool = False
+    """Whether a worker chose it whose model is not to be trusted with changes."""
 
     @property
     def here(self) -> ev.Place:
