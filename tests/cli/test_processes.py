@@ -81,7 +81,7 @@ def test_a_person_approves_edits_and_rejects_writes(at_terminal, planned, paymen
     child = at_terminal("run", *planned(pay("ann"), pay("raj"), pay("mia")))
     menu = "approve / edit / reject"
     edits = [(menu, "e\n"), ("Enter to keep", ""), ("to:", "42\n"), ("amount:", "\n")]
-    assert converse(child, (menu, "\n"), (menu, "a\n"), *edits, (menu, "reject\n")) == 1
+    assert converse(child, ("all / each / none", "e\n"), (menu, "\n"), (menu, "a\n"), *edits, (menu, "reject\n")) == 1
     assert payments() == ["ann 5", "42 5"]
 
 
@@ -127,7 +127,8 @@ def test_leaving_a_prompt_leaves_its_question_open(at_terminal, planned, payment
 def test_an_mcp_server_keeps_its_state_across_approvals(at_terminal, planned, folder, cli):
     server = {"command": sys.executable, "args": [str(Path(__file__).with_name("mcp_server.py"))]}
     (folder / "mcp.json").write_text(json.dumps({"mcpServers": {"counter": server}}))
-    options = planned(*({"id": name, "tool": "add", "args": {"amount": 2}} for name in "ab"), answer="${b}")
+    steps = ({"id": name, "tool": "add", "args": {"amount": amount}} for name, amount in (("a", 2), ("b", "${a}")))
+    options = planned(*steps, answer="${b}")
     assert cli("check", "plan.json", "--mcp", "mcp.json").code == 0
     child = at_terminal("run", *options, "--mcp", "mcp.json", "--thread", "t")
     assert converse(child, *[("approve / edit / reject", "a\n")] * 2) == 0
