@@ -123,7 +123,8 @@ class Scope:
         return f"{self.name}/{step_id}" if self.name and "candidate" not in self.event else step_id
 
     def revise(self, event: PlanEvent, plan: Plan, generation: int) -> None:
-        before = {record.step.id: record for record in self.open}
+        # A program is new as a whole, though a statement may by chance have an open one's number and text.
+        before = {record.step.id: record for record in self.open if not isinstance(record.step, Statement)}
         if event["source"] == "model":
             self.dropped += self._left_out(plan)
         self.event, self.plan, self.steps, self.failure, self._cursor = event, plan, [], None, 0
