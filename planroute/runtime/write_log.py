@@ -184,7 +184,7 @@ async def _load(turn: Turn) -> WriteLog:
     if same_input:
         log.task = log.turns[min(same_input, key=lambda name: (name != start["id"], name in set_aside))]["task"]
     for name, entry in log.turns.items():
-        for row in await read_rows(turn, name):
+        for row in _first_of_each(await read_rows(turn, name)):
             if "call" in row:
                 # A new try of a call leaves it open again.
                 log.writes[row["id"]] = LoggedWrite(
@@ -193,6 +193,15 @@ async def _load(turn: Turn) -> WriteLog:
             elif known := log.writes.get(row["id"]):
                 known.record.result = row["result"]
     return log
+
+
+def _first_of_each(rows: list[Any]) -> Iterable[Any]:
+    """A branch that takes over stored events logs them again, and an old try must not stand in for a later one."""
+    first: dict[tuple[Any, ...], Any] = {}
+    for row in rows:
+        event = row.get("call") or row["result"]
+        first.setdefault((row["id"], event["type"], event["key"], event.get("outcome"), event.get("at")), row)
+    return first.values()
 
 
 async def _wait_for_twin(turn: Turn, digest: str) -> None:
