@@ -3,7 +3,7 @@
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
 
-from planroute import Method, ScriptedModel, tool_call
+from planroute import Method, ScriptedModel, create_plan_agent, tool_call
 from tests.world import THREAD, question
 
 
@@ -20,9 +20,15 @@ def test_its_workers_change_waits_for_a_person_unless_the_run_is_unattended(worl
     assert unattended or "often gets such changes wrong" in question(out)["reason"]
 
 
-def test_it_is_not_asked_for_more_after_two_programs_that_changed_things(world):
-    models = {"replan": Small(replan='# It asks for a change: sms.\nsms(to="ann")')}
-    model = ScriptedModel(plan="pay(7, 5)", reply="Paid and told.")
-    agent = world.agent(model, models=models, method=Method(unattended=True))
-    out = agent.invoke({"messages": "Pay ann and tell her by sms.", "mode": "sequential"})
-    assert (out["answer"], world.called("sms")) == ("Paid and told.", [("ann",)])
+def test_it_is_not_asked_for_more_after_two_programs_that_changed_things():
+    sent = []
+
+    def send(to: str) -> dict:
+        sent.append(to)
+        return {"sent": to}
+
+    small = Small(replan='# It asks for a change: send.\nsend(to="raj")')
+    model = ScriptedModel(plan="send('ann')", reply="Both are told.")
+    agent = create_plan_agent(model, [send], models={"replan": small}, method=Method(unattended=True))
+    out = agent.invoke({"messages": "Tell ann and raj.", "mode": "sequential"})
+    assert (out["answer"], sent, len(small.requests)) == ("Both are told.", ["ann", "raj"], 1)
