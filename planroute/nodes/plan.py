@@ -30,7 +30,8 @@ async def plan(agent: AgentSpec, turn: Turn, state: object) -> str:
     except Faults as error:
         turn.record(FaultsEvent(type="faults", role="caller", faults=error.faults))
         raise Halt("invalid", f"the plan did not pass its check: {excerpt(str(error), 4000)}") from None
-    if checked.may_change is not None:
+    # In sequential mode a replanner follows, and what the plan reads must not lead it to another kind of write.
+    if checked.may_change is not None or turn.journal.turn["mode"] == "sequential":
         drafts.allow(agent, turn, checked, [])
     drafts.adopt(turn, checked, "caller")
     return "planned"

@@ -27,7 +27,7 @@ def waiting(turn: Turn) -> Proposal | None:
 
 
 def is_bare_yes(text: str) -> bool:
-    return bool(re.fullmatch(r"\W*(?:y|yes|ok|okay|yes,? please|go ahead)\W*", text, re.IGNORECASE))
+    return bool(re.fullmatch(r"\s*(?:y|yes|ok|okay|yes,? please|go ahead)[\s.!]*", text, re.IGNORECASE))
 
 
 def agree(turn: Turn, proposal: Proposal, then: str | None = None) -> Mode:
