@@ -83,7 +83,19 @@ def graph_namespace(config: RunnableConfig) -> str:
 
 def checkpointer_of(config: RunnableConfig, own: Any = None) -> Any:
     """The checkpointer in force: an enclosing graph's or a server's, else the graph's own."""
-    return None if own is False else config.get("configurable", {}).get(keys.CONFIG_KEY_CHECKPOINTER, own)
+    saver = None if own is False else config.get("configurable", {}).get(keys.CONFIG_KEY_CHECKPOINTER, own)
+    return getattr(saver, "__wrapped__", saver)
+
+
+class GraphWithProxy(CompiledStateGraph[Any, Any, Any, Any]):
+    """Its runs, and the methods that read or update its state, reach the checkpointer through `proxy`."""
+
+    def proxy(self, saver: Any, config: RunnableConfig) -> Any:
+        raise NotImplementedError
+
+    def _resolve_checkpointer(self, config: RunnableConfig) -> Any:
+        saver = super()._resolve_checkpointer(config)
+        return saver and self.proxy(getattr(saver, "__wrapped__", saver), config)
 
 
 def own_namespace(graph: Pregel[Any, Any, Any, Any], config: RunnableConfig) -> tuple[str, dict[str, Any]]:

@@ -63,6 +63,21 @@ def test_as_subclass_outlasts_the_copies_that_a_server_makes():
     assert isinstance(graph, Own) and graph.invoke({})["value"] == 2
 
 
+async def test_a_graph_with_proxy_reaches_its_checkpointer_through_nothing_else(saver):
+    class Elsewhere(internals.GraphWithProxy):
+        def proxy(self, given, config):
+            return saver
+
+    graph = internals.as_subclass(graph_of(lambda state: {"value": 2}, own := InMemorySaver()), Elsewhere)
+    graph.invoke({"value": 1}, THREAD)
+    await graph.ainvoke({"value": 1}, THREAD)
+    graph.update_state(THREAD, {"value": 3})
+    assert (
+        (await graph.aget_state(THREAD)).values["value"] == next(graph.get_state_history(THREAD)).values["value"] == 3
+    )
+    assert saver.storage and not own.storage
+
+
 def test_a_runnable_callable_is_a_node_with_two_bodies():
     node = internals.RunnableCallable(lambda state, config: {"value": len(config["tags"])}, None, trace=False)
     assert graph_of(node).invoke({}, {"tags": ["a"]})["value"] >= 1

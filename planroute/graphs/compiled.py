@@ -9,13 +9,13 @@ from typing import Any, Self, cast
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import StateSnapshot
 
 from planroute.graphs.breakpoints import refuse_late_breakpoints
 from planroute.graphs.wiring import Builder, enter_mode
 from planroute.internals import (
     DEFAULT_RECURSION_LIMIT,
+    GraphWithProxy,
     answers_in,
     as_subclass,
     checkpointer_of,
@@ -30,6 +30,7 @@ from planroute.runtime.answers import refuse_second_answer
 from planroute.runtime.checkpointers import refuse_own_loop
 from planroute.runtime.claim import Claim
 from planroute.runtime.loops import refuse_shared_loop
+from planroute.runtime.results import WithReferences, stored_results
 from planroute.runtime.streams import Reader, detached, driven
 from planroute.runtime.turn import INVOCATION, Invocation
 from planroute.state.errors import SetupError
@@ -43,10 +44,14 @@ _NO_LIMIT = 10**9
 _NO_READER: dict[str, Any] = {"is_read": False}
 
 
-class _Compiled(CompiledStateGraph[Any, Any, Any, Any]):
+class _Compiled(GraphWithProxy):
     @classmethod
     def of(cls, builder: Builder, **options: Any) -> Self:
         return as_subclass(builder.compile(**options), cls)
+
+    def proxy(self, saver: Any, config: RunnableConfig) -> WithReferences:
+        invocation: Invocation | None = config.get("configurable", {}).get(INVOCATION)
+        return WithReferences(saver, stored_results(invocation.memo if invocation else {}))
 
     def _stream(self, run: dict[str, Any]) -> Generator[Any]:
         return cast(Generator[Any], super().stream(**run))

@@ -15,11 +15,13 @@ from planroute.runtime.chat import chat_of, conversation, open_chat
 from planroute.runtime.loops import run_blocking
 from planroute.runtime.parents import drop_stale_answer
 from planroute.runtime.recovery import recover
+from planroute.runtime.results import stored_results
 from planroute.runtime.streams import detached
 from planroute.runtime.turn import INVOCATION, Halt, Invocation, Pause, Turn
 from planroute.runtime.write_log import log_writes
 from planroute.state.events import ResumeEvent
 from planroute.state.graph import ModeInput, ModeOutput, ModeState
+from planroute.state.values import decode_once_for
 
 Body = Callable[[AgentSpec, Turn, Any], Awaitable[dict[str, Any] | str | None]]
 Builder = StateGraph[Any, Any, Any, Any]
@@ -78,6 +80,8 @@ async def _enter(agent: AgentSpec, config: RunnableConfig, *, has_ledger: bool) 
     invocation: Invocation = config["configurable"][INVOCATION]
     here = (graph_namespace(config), config["metadata"]["langgraph_step"])
     invocation.first_step = invocation.first_step or here
+    decode_once_for(invocation.memo)
+    stored_results(invocation.memo).namespaces.add(here[0])
     turn = Turn(invocation, config, agent.limits, resumed=has_ledger and here == invocation.first_step)
     turn.screen = agent.prompter.screen
     if invocation.namespace in (None, here[0]):

@@ -6,7 +6,7 @@ from typing import Any
 
 from langchain_core.messages import BaseMessage
 
-from planroute.models.thread import record_of
+from planroute.models.records import record_of
 from planroute.runtime.detector import detected, is_secret_name
 from planroute.runtime.secrets import MASK, REDACTED, each_text, process_secrets, secrets_in, without
 from planroute.runtime.turn import Turn

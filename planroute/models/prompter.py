@@ -18,9 +18,10 @@ from planroute.models.history import history
 from planroute.models.masking import masks_of
 from planroute.models.prompt import Role
 from planroute.models.prompting import render
+from planroute.models.records import TurnRecord
 from planroute.models.rendered import Rendered
 from planroute.models.results import Line, as_data, block, call_line, fitted, without_tags
-from planroute.models.thread import Entry, Thread, TurnRecord, as_messages, joined, size_of, task_index
+from planroute.models.thread import Entry, Thread, as_messages, joined, size_of, task_index
 from planroute.runtime.secrets import each_text
 from planroute.runtime.threads import in_thread
 from planroute.runtime.turn import Turn

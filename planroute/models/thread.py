@@ -1,57 +1,19 @@
-"""The thread's earlier turns, as every prompt starts with them.
-
-Each reply carries its turn's record: the plans and results that led to it, the variables and the changes. So the
-transcript goes wherever the messages go, also without a checkpointer, and a removed message takes its part along.
-"""
+"""The thread's earlier turns, as every prompt starts with them. They come from its messages and their records."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal
 
 from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage, ToolMessage
-from typing_extensions import TypedDict
 
+from planroute.models.records import FOUND, TurnRecord, record_of, whole
 from planroute.models.results import Line, as_data, block, without_tags
 from planroute.runtime.secrets import masked
 from planroute.state.events import SummaryEvent, Variable
-from planroute.state.proposals import Proposal
 from planroute.state.values import call_text, shape_of
 from planroute.state.variables import json_of
 
-# Keys of a reply's response_metadata, which no provider is sent. Format 1 stored the second: lines of results.
-RECORD, FOUND = "planroute", "planroute_found"
-
 Entry = tuple[Literal["user", "planner"], str]
-
-
-class TurnRecord(TypedDict):
-    task: str | None
-    """The id of the task's message, in front of which `context` stands."""
-    context: str
-    entries: list[Any]
-    """Each is a pair: who speaks, and the text."""
-    holds_reply: bool
-    """Whether the last entry says the reply already."""
-    variables: dict[str, Variable]
-    changes: list[str]
-    summary: NotRequired[SummaryEvent]
-    proposal: NotRequired[Proposal]
-    secrets: NotRequired[list[str]]
-    """Those that the variables hold."""
-    reply: NotRequired[str]
-    """The reply as models see it, if it quotes an artifact."""
-
-
-def record_of(message: BaseMessage) -> TurnRecord | None:
-    record: TurnRecord | None = message.response_metadata.get(RECORD)
-    return record
-
-
-def waiting_proposal(messages: Sequence[BaseMessage]) -> Proposal | None:
-    """The last reply's. After any later reply, a yes could mean something else."""
-    last = next((message for message in reversed(messages) if isinstance(message, AIMessage)), None)
-    record = record_of(last) if last else None
-    return record.get("proposal") if record else None
 
 
 def task_index(messages: Sequence[BaseMessage]) -> int | None:
@@ -96,7 +58,7 @@ class Thread:
     def __post_init__(self) -> None:
         self.records = {i: record for i, message in enumerate(self.messages) if (record := record_of(message))}
         self.instructions = list(dict.fromkeys(m.text for m in self.messages if isinstance(m, SystemMessage)))
-        self.variables = {name: each for record in self.records.values() for name, each in record["variables"].items()}
+        self.variables = {name: each for name, (_, each) in _variables([*self.records.values()]).items()}
         self._contexts = {record["task"]: record["context"] for record in self.records.values()}
         places = {message.id: index for index, message in enumerate(self.messages)}
         summaries = [*(record.get("summary") for record in self.records.values()), self.new_summary]
@@ -141,13 +103,10 @@ class Thread:
             return []
         old = [record for index, record in self.records.items() if index < self.start]
         changes = [f"turn {number}: {line}" for number, record in enumerate(old, 1) for line in record["changes"]]
-        set_in = {
-            name: (number, each) for number, record in enumerate(old, 1) for name, each in record["variables"].items()
-        }
         secrets = [value for record in old for value in record.get("secrets", ())]
         variables = [
             f"turn {number}: {name} is {_shape(each, secrets)}"
-            for name, (number, each) in sorted(set_in.items(), key=lambda pair: pair[1][0])
+            for name, (number, each) in sorted(_variables(old).items(), key=lambda pair: pair[1][0])
             if each
         ]
         parts = [
@@ -157,6 +116,13 @@ class Thread:
             *(["The variables set in them:", _newest(variables, self.room // 16)] if variables else []),
         ]
         return [HumanMessage("\n".join(parts))]
+
+
+def _variables(records: Sequence[TurnRecord]) -> dict[str, tuple[int, Variable]]:
+    """Each with the number of the last turn that set it."""
+    set_in = {name: number for number, record in enumerate(records, 1) for name in record["variables"]}
+    kept = {number: whole(records[number - 1])["variables"] for number in {*set_in.values()}}
+    return {name: (number, kept[number][name]) for name, number in set_in.items()}
 
 
 def _shape(variable: Variable, secrets: list[str]) -> str:

@@ -7,7 +7,7 @@ from langchain_core.messages import AIMessage, AnyMessage
 from pydantic_core import to_jsonable_python
 
 from planroute.executor.spec import AgentSpec
-from planroute.models.thread import RECORD, TurnRecord
+from planroute.models.records import RECORD, TurnRecord, compact
 from planroute.nodes.finish import finish
 from planroute.planner.display import display_of, escape_prices
 from planroute.runtime.middleware.chain import Chain, copies
@@ -74,7 +74,7 @@ def _replied(
         record["proposal"] = turn.journal.proposal
     elif proposes:
         update["proposed"] = []
-    reply.response_metadata = {**reply.response_metadata, RECORD: record}
+    reply.response_metadata = {**reply.response_metadata, RECORD: compact(record)}
     if display_of(turn):
         escape_prices(reply)
     # Returned, since only then does LangGraph put the reply on the `messages` stream.

@@ -10,7 +10,8 @@ from langgraph.types import Overwrite
 
 from planroute.executor.late import hand_over
 from planroute.executor.spec import AgentSpec
-from planroute.models.thread import task_index, waiting_proposal
+from planroute.models.records import waiting_proposal
+from planroute.models.thread import task_index
 from planroute.runtime.recovery import abandoned_events
 from planroute.runtime.turn import Halt, Turn
 from planroute.runtime.write_log import log_format_1

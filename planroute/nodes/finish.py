@@ -8,8 +8,8 @@ from planroute.audit.report import turn_report
 from planroute.executor.spec import AgentSpec
 from planroute.models.masking import masks_of
 from planroute.models.proposals import proposal_in_words
+from planroute.models.records import RECORD, compact
 from planroute.models.results import call_line
-from planroute.models.thread import RECORD
 from planroute.planner.agreement import agreed_reply
 from planroute.planner.display import display_of
 from planroute.planner.replies import completed_reply, structured_reply, unfinished_reply
@@ -46,10 +46,11 @@ async def finish(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     reply.name = agent.name
     reply.content = masks_of(turn).for_reply("\n\n".join(filter(None, (agreed_reply(turn), reply.text))))
     answer = str(reply.text)
-    record = reply.response_metadata[RECORD] = agent.prompter.record_of(turn, answer)
+    record = agent.prompter.record_of(turn, answer)
     # Only if the reply is its text: beside a worker that proposed, another may have asked or failed first.
     if (proposal := journal.proposal) and proposal_in_words(proposal) in (journal.end["answer"] or ""):
         record["proposal"], update["proposed"] = proposal, plain(proposal["calls"])
+    reply.response_metadata[RECORD] = compact(record)
     if display := display_of(turn):
         display.finish(reply)
     return {

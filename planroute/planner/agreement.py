@@ -5,8 +5,8 @@ from contextlib import suppress
 from typing import Any
 
 from planroute.executor.spec import AgentSpec
+from planroute.models.records import waiting_proposal
 from planroute.models.tags import tagged_plan
-from planroute.models.thread import waiting_proposal
 from planroute.planner import drafts
 from planroute.planner.drafts import Draft
 from planroute.planner.reading import read_message

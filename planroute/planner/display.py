@@ -14,8 +14,8 @@ from langgraph.constants import TAG_NOSTREAM
 from planroute.executor.spec import AgentSpec
 from planroute.models.masking import exceptions_in, masks_of
 from planroute.models.proposals import as_code, plan_in_words, without_math
+from planroute.models.records import record_of
 from planroute.models.results import for_worker, visible_args
-from planroute.models.thread import record_of
 from planroute.planner.early_reply import EarlyReply
 from planroute.planner.reviews import explanation
 from planroute.planner.screening import screens_replies, screens_values, without_replies

@@ -5,7 +5,8 @@ import time
 import uuid
 from typing import Any
 
-from langgraph.checkpoint.base import empty_checkpoint
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple, empty_checkpoint
 
 from planroute.internals import checkpointer_of, thread_config
 from planroute.runtime.turn import Turn
@@ -14,21 +15,34 @@ NAMESPACE = "planroute_writes"
 
 
 async def create_page(turn: Turn, name: str) -> None:
-    page = {**empty_checkpoint(), "id": _checkpoint_id(name)}
-    await _ask(turn, "put", thread_config(turn.config, NAMESPACE), page, {"source": "update", "step": -1}, {})
+    """One that exists keeps its rows."""
+    if (key := (NAMESPACE, name)) not in turn.invocation.memo:
+        page = {**empty_checkpoint(), "id": _checkpoint_id(name)}
+        await _ask(turn, "put", thread_config(turn.config, NAMESPACE), page, {"source": "update", "step": -1}, {})
+        turn.invocation.memo[key] = True
 
 
 async def append_rows(turn: Turn, name: str, rows: list[Any]) -> None:
     # Rows are ordered by time, and this server's clock may be behind that of the last.
     at = _note_time(turn, max(time.time(), _note_time(turn, 0) + 1e-5))
-    address = thread_config(turn.config, NAMESPACE, checkpoint_id=_checkpoint_id(name))
-    await _ask(turn, "put_writes", address, [("rows", {"at": at, "rows": rows})], str(uuid.uuid4()))
+    await _ask(
+        turn, "put_writes", page_address(turn.config, name), [("rows", {"at": at, "rows": rows})], str(uuid.uuid4())
+    )
 
 
 async def read_rows(turn: Turn, name: str) -> list[Any]:
-    found = await _ask(turn, "get_tuple", thread_config(turn.config, NAMESPACE, checkpoint_id=_checkpoint_id(name)))
-    batches = sorted((value for _, _, value in found.pending_writes), key=lambda batch: batch["at"]) if found else []
-    _note_time(turn, batches[-1]["at"] if batches else 0)
+    if found := await _ask(turn, "get_tuple", page_address(turn.config, name)):
+        turn.invocation.memo[NAMESPACE, name] = True
+        _note_time(turn, max((batch["at"] for _, _, batch in found.pending_writes), default=0))
+    return rows_in(found)
+
+
+def page_address(config: RunnableConfig, name: str) -> RunnableConfig:
+    return thread_config(config, NAMESPACE, checkpoint_id=_checkpoint_id(name))
+
+
+def rows_in(page: CheckpointTuple | None) -> list[Any]:
+    batches = sorted((batch for _, _, batch in (page and page.pending_writes) or ()), key=lambda batch: batch["at"])
     return [row for batch in batches for row in batch["rows"]]
 
 

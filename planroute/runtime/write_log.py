@@ -15,6 +15,7 @@ from planroute.internals import checkpointer_of, task_id, without_task_ids
 from planroute.runtime.claim import Claim
 from planroute.runtime.lineage import CompletedTurn, is_sibling, origin_of, undone_among
 from planroute.runtime.pages import append_rows, create_page, read_rows
+from planroute.runtime.results import digests_of, stored_results
 from planroute.runtime.turn import Turn
 from planroute.state import keys
 from planroute.state.events import INHERITED, CallEvent, Event, Place, ResultEvent, Status, TurnEvent
@@ -65,20 +66,28 @@ async def write_log(turn: Turn) -> WriteLog:
 
 
 async def log_writes(turn: Turn, **marks: Any) -> None:
-    """Add the node's writes to the record. That happens before its checkpoint, and so before any of them starts."""
+    """Add the node's writes and large results to the record, before its checkpoint and before any of the writes."""
     events, turn.logged = turn.events[turn.logged :], len(turn.events)
-    if turn.invocation.claim and (rows := _rows(turn.journal, events, whole=bool(marks))):
-        log, start = await write_log(turn), turn.journal.turn
-        if start["id"] in rows and start["id"] not in log.turns:
+    if not turn.invocation.claim or not events:
+        return
+    start, results = turn.journal.turn, stored_results(turn.invocation.memo)
+    for page, listed in _rows(turn.journal, events).items():
+        writes = [row for row in listed if "id" in row]
+        if writes and page == start["id"] and page not in (log := await write_log(turn)).turns:
             await _open(turn, log, _entry(turn, start, log.task))
-        for turn_id, listed in rows.items():
-            for row in (row for row in listed if "call" in row):
-                row["place"] = exact_place(turn, row["call"])
-            await append_rows(turn, turn_id, [row | marks for row in listed])
+        for row in (row for row in writes if "call" in row):
+            row["place"] = exact_place(turn, row["call"])
+        for row in (row for row in listed if "result" in row):
+            if not results.places.keys() >= {*(digests := digests_of(row["result"])).values()}:
+                row["digests"] = digests
+        if rows := [row | marks for row in listed if marks or "id" in row or "digests" in row]:
+            await create_page(turn, page)
+            await append_rows(turn, page, rows)
+            results.add(page, (digest for row in rows for digest in row.get("digests", {}).values()))
 
 
 async def log_in_place_of_checkpoint(turn: Turn) -> bool:
-    """Whether the record alone has stored the node's new events, as it can for one write after another.
+    """Whether the record alone has stored the node's new events, as it can for the calls before a write.
 
     That is far cheaper than a superstep. A stream gets its superstep, as its reader follows the run by them.
     """
@@ -101,7 +110,7 @@ async def events_logged_by(turn: Turn, turn_id: str, task_ids: Collection[str]) 
 def _fits_the_record(journal: Journal, event: Event) -> bool:
     if event["type"] == "call" or event["type"] == "result":
         call = journal.calls[event["key"]].call
-        return _is_logged(call) and "turn" not in call
+        return (_is_logged(call) or call["effect"] == "read") and "turn" not in call and "fork" not in call
     return event["type"] in ("step", "resume") and "value" not in event
 
 
@@ -119,7 +128,8 @@ def exact_place(turn: Turn, call: CallEvent | Place) -> str | None:
 async def log_format_1(turn: Turn, unfinished: Journal) -> None:
     """Format 1 had no record but the ledger of the unfinished turn, which held those before it."""
     for journal in (*unfinished.unfinished, unfinished):
-        if journal.turn["version"] == 1 and (rows := _rows(journal, journal.events).get(journal.turn["id"])):
+        rows = [row for row in _rows(journal, journal.events)[journal.turn["id"]] if "id" in row]
+        if journal.turn["version"] == 1 and rows:
             await _open(turn, await write_log(turn), _entry(turn, journal.turn, journal.turn["id"]))
             await append_rows(turn, journal.turn["id"], rows)
             del turn.invocation.memo[WriteLog]
@@ -169,18 +179,16 @@ def _is_logged(call: CallEvent) -> bool:
     return "same_as" in call
 
 
-def _rows(journal: Journal, events: Iterable[Event], *, whole: bool = False) -> dict[str, list[Any]]:
-    """By the turn that began each write. With `whole`, the other events get rows too."""
+def _rows(journal: Journal, events: Iterable[Event]) -> dict[str, list[Any]]:
+    """By page. Those of a write have its id, and go to the page of the turn that began it."""
     rows: dict[str, list[Any]] = defaultdict(list)
     for event in events:
-        if event["type"] == "call" and event["key"] == INHERITED:
-            continue
-        if (event["type"] == "call" or event["type"] == "result") and _is_logged(
-            call := journal.calls[event["key"]].call
-        ):
-            rows[call.get("turn", journal.turn["id"])].append({"id": call["id"], event["type"]: event})
-        elif whole:
+        if event["type"] != "call" and event["type"] != "result":
             rows[journal.turn["id"]].append({"event": event})
+        elif not _is_logged(call := journal.calls[event["key"]].call):
+            rows[journal.turn["id"]].append({event["type"]: event})
+        elif event["type"] == "result" or event["key"] != INHERITED:
+            rows[call.get("turn", journal.turn["id"])].append({"id": call["id"], event["type"]: event})
     return rows
 
 

@@ -1,7 +1,8 @@
 """JSON values: the only kind that plans, results and the ledger hold."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from contextvars import ContextVar
 from functools import lru_cache
 from typing import Any
 
@@ -42,7 +43,7 @@ def is_index(part: str) -> bool:
 def decoded(value: Any) -> Any:
     """Open an object or a list that arrived in a string, as JSON or as Python prints it. Anything else stays."""
     if isinstance(value, str) and value.lstrip()[:1] in ("{", "["):
-        return _parsed_once(value)
+        return _READER.get()(value)
     return value
 
 
@@ -65,10 +66,16 @@ def parsed(text: str) -> Any:
         return text
 
 
-# Each item of a loop may refer into the same long text.
-@lru_cache(maxsize=4)
-def _parsed_once(text: str) -> Any:
+def _container_in(text: str) -> Any:
     return from_printout(text) if (value := parsed(text)) is text else value
+
+
+_READER: ContextVar[Callable[[str], Any]] = ContextVar("reader", default=_container_in)
+
+
+def decode_once_for(memo: dict[Any, Any]) -> None:
+    """Each item of a loop may refer into the same long text. No two runs share a value, as a caller may change it."""
+    _READER.set(memo.get(_READER) or memo.setdefault(_READER, lru_cache(maxsize=4)(_container_in)))
 
 
 def as_text(value: Any) -> str:

@@ -154,7 +154,7 @@ class MortalSaver(InMemorySaver):
         self._may_die()
         for channel, value in writes:
             for row in value["rows"] if channel == "rows" else ():
-                if "call" in row:
+                if "call" in row and "id" in row:
                     self.bank.owners.setdefault(row["id"], self.bank.task)
         super().put_writes(config, writes, *args, **more)
 
