@@ -14,7 +14,7 @@ from wrapt import BaseObjectProxy
 
 from planroute.runtime.pages import page_address, rows_in
 from planroute.state.events import ResultEvent
-from planroute.state.parts import SMALLEST_PART, digest_of, put_back, take_out
+from planroute.state.parts import SMALLEST_PART, Path, digest_of, put_back, take_out
 from planroute.state.tags import UNKEPT, tag
 from planroute.state.values import decoded
 
@@ -109,7 +109,7 @@ class WithReferences(BaseObjectProxy[Any]):
 
     def _unread_pages(self, writes: Iterable[PendingWrite]) -> set[str]:
         references = (each for write in writes for each in _references_in(write))
-        return {page for page, digest, *_ in references if digest not in self._self_pages.get(page, ())}
+        return {page for page, digest, _ in references if digest not in self._self_pages.get(page, ())}
 
     def _read(self, page: str, found: CheckpointTuple | None) -> None:
         rows = (row for row in rows_in(found) if "digests" in row)
@@ -120,7 +120,7 @@ class WithReferences(BaseObjectProxy[Any]):
     def _followed(self, write: PendingWrite) -> PendingWrite:
         if not (references := _references_in(write)):
             return write
-        parts = [(path, self._part(page, digest)) for page, digest, *path in references]
+        parts = [(path, self._part(page, digest)) for page, digest, path in references]
         return write[0], write[1], put_back(write[2][_REST], parts)
 
     def _part(self, page: str, digest: str) -> Any:
@@ -140,9 +140,13 @@ class WithReferences(BaseObjectProxy[Any]):
 
 def _referring(value: Any, known: StoredResults) -> Any:
     rest, taken = take_out(value, known.places)
-    return {_REFERENCES: [[*place, *path] for path, place in taken], _REST: rest} if taken else value
+    by_page: dict[str, list[Any]] = {}
+    for path, (page, digest) in taken:
+        by_page.setdefault(page, []).append([digest, *path])
+    return {_REFERENCES: by_page, _REST: rest} if taken else value
 
 
-def _references_in(write: PendingWrite) -> Sequence[Any]:
+def _references_in(write: PendingWrite) -> list[tuple[str, str, Path]]:
     _, channel, value = write
-    return value.get(_REFERENCES, ()) if channel in _CHANNELS and isinstance(value, dict) else ()
+    by_page = value.get(_REFERENCES, {}) if channel in _CHANNELS and isinstance(value, dict) else {}
+    return [(page, digest, path) for page, listed in by_page.items() for digest, *path in listed]

@@ -8,7 +8,7 @@ from typing import Any
 
 from planroute.plans.program.check import Checker, syntax_faults
 from planroute.plans.program.conditions import guard_conditions
-from planroute.plans.program.linker import parts_for
+from planroute.plans.program.linker import linked
 from planroute.plans.program.modules import BUILTINS, StandIns, add_missing_imports
 from planroute.plans.program.parse import normalized, parse
 from planroute.plans.program.previewing import Previewing
@@ -59,23 +59,21 @@ class Compiled:
     ending: tuple[str, str] | None
     """If it is nothing but `reply`, `ask` or `fail` with a fixed text: which, and that text."""
     goals: bool
-    _tree: ast.Module
-    _compile: Callable[..., "Compiled"]
+    code: str
+    """What the sandbox runs."""
+    _compile: Callable[..., tuple["Compiled", ast.Module]]
+    """Gives its tree again. Kept for each waiting run, trees would weigh on the garbage collector."""
 
     @cached_property
     def preview(self) -> "Compiled":
         """Its calls have the same keys."""
-        return self._compile(preview=True)
-
-    @cached_property
-    def code(self) -> str:
-        used = {node.id for node in walk(self._tree) if isinstance(node, ast.Name)}
-        return f"{parts_for(used)}\n{ast.unparse(self._tree)}"
+        return self._compile(preview=True)[0]
 
     def source_line(self, code_lines: list[int]) -> int | None:
         """The line of the source that a traceback through these lines of `code` ends in."""
-        made = [node for node in walk(self._tree) if isinstance(node, ast.stmt)]
-        written = ast.Module(ast.parse(self.code).body[-len(self._tree.body) :], [])
+        tree = self._compile()[1]
+        made = [node for node in walk(tree) if isinstance(node, ast.stmt)]
+        written = ast.Module(ast.parse(self.code).body[-len(tree.body) :], [])
         read = [node for node in walk(written) if isinstance(node, ast.stmt)]
         lines = {new.lineno: getattr(old, "lineno", 0) for old, new in zip(made, read, strict=True)}
         return next((lines[line] for line in reversed(code_lines) if lines.get(line)), None)
@@ -94,8 +92,6 @@ def compile_program(
     tools: Toolbox,
     known: Collection[str] = (),
     inputs: Mapping[str, Any] | None = None,
-    *,
-    preview: bool = False,
 ) -> Compiled:
     """Check a program whole, and compile it. Raises Faults.
 
@@ -104,8 +100,14 @@ def compile_program(
         tools: What it may call.
         known: The variables that earlier programs have left.
         inputs: The turn's inputs. With None, any `inputs["name"]` is taken on trust.
-        preview: Whether it is to go on past calls that are not made.
     """
+    return _compile(source, tools, [*known], inputs, preview=False)[0]
+
+
+def _compile(
+    source: str, tools: Toolbox, known: Collection[str], inputs: Mapping[str, Any] | None, *, preview: bool
+) -> tuple[Compiled, ast.Module]:
+    """A preview goes on past calls that are not made."""
     source = normalized(source)
     tree, lines = parse(source), source.split("\n")
     if faults := list(syntax_faults(tree)):
@@ -134,8 +136,8 @@ def compile_program(
     rewriter = Rewriter(tree, reach)
     if preview:
         steps = [ast.fix_missing_locations(ast.Module(step, [])).body for step in map(Previewing(reach).block, steps)]
-    body = [*imports, *rewriter.steps(steps, openings)]
-    return Compiled(
+    module = _module([*imports, *rewriter.steps(steps, openings)], reach.top_level, reach.helpers, reads)
+    compiled = Compiled(
         source,
         [
             ("\n".join(lines[first - 1 : last]), [*each.tools])
@@ -146,9 +148,10 @@ def compile_program(
         may_change and [reach.tools[name].name if name in reach.tools else name for name in may_change],
         ending,
         any(each.has_goal for each in effects),
-        _module(body, reach.top_level, reach.helpers, reads),
-        partial(compile_program, source, tools, [*known], inputs),
+        linked(ast.unparse(module)),
+        partial(_compile, source, tools, known, inputs, preview=preview),
     )
+    return compiled, module
 
 
 def _may_change(tree: ast.Module) -> list[str] | None:

@@ -1,7 +1,8 @@
 """Puts in front of a compiled program those parts of `prelude.py` and `stand_ins.py` that it uses."""
 
 import ast
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Iterator
 from importlib import resources
 
 from planroute.plans.program.trees import PREFIX
@@ -25,10 +26,20 @@ def _definitions(file: str) -> Iterator[tuple[str, ast.stmt]]:
                     yield name, ast.ImportFrom(module, [ast.alias(name, PREFIX + name)], 0)
 
 
+def _drop_annotations(definition: ast.stmt) -> None:
+    """The sandbox would parse them for every program."""
+    for node in ast.walk(definition):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            node.returns = None
+
+
 def _parts() -> dict[str, tuple[str, set[str]]]:
     """Each definition's text with prefixed names, and the names that it needs."""
     found, parts = dict([*_definitions("prelude.py"), *_definitions("stand_ins.py")]), {}
     for name, definition in found.items():
+        _drop_annotations(definition)
         local = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
         uses = [node for node in ast.walk(definition) if isinstance(node, ast.Name) and node.id in found.keys() - local]
         for use in uses:
@@ -48,10 +59,10 @@ def has_part(name: str) -> bool:
     return PREFIX + name in _PARTS
 
 
-def parts_for(names: Iterable[str]) -> str:
+def linked(code: str) -> str:
     needed: set[str] = set()
-    waiting = set(names)
+    waiting = set(re.findall(rf"{PREFIX}\w+", code))
     while waiting := (waiting & _PARTS.keys()) - needed:
         needed |= waiting
         waiting = {name for part in waiting for name in _PARTS[part][1]}
-    return "\n".join(text for name, (text, _) in _PARTS.items() if name in needed)
+    return "\n".join([*(text for name, (text, _) in _PARTS.items() if name in needed), code])
