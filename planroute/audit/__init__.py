@@ -8,7 +8,7 @@ from planroute.audit.metrics import HEALTHY, Bound
 from planroute.audit.rules import Fit, Rules, make_rules
 from planroute.audit.run import Audit, audit
 from planroute.audit.summary import Summary, summarize
-from planroute.audit.trace import Action, Step, Trace, TraceError
+from planroute.audit.trace import Action, Trace, TraceError, TraceStep
 
 if TYPE_CHECKING:
     from planroute.audit.judges import ajudge, judge
@@ -22,10 +22,10 @@ __all__ = [
     "Fit",
     "PrometheusMetrics",
     "Rules",
-    "Step",
     "Summary",
     "Trace",
     "TraceError",
+    "TraceStep",
     "ajudge",
     "audit",
     "judge",

@@ -6,10 +6,10 @@ from math import inf
 from operator import itemgetter
 from typing import Any
 
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
-Alignment = dict[Step, int | None]
-Options = Mapping[Step, Sequence[int]]
+Alignment = dict[TraceStep, int | None]
+Options = Mapping[TraceStep, Sequence[int]]
 
 # The first action that is still free, the cost so far, and the choices made as a linked list.
 _State = tuple[float, int, Any]
@@ -17,7 +17,7 @@ _State = tuple[float, int, Any]
 _HEAVY = 1 << 20
 
 
-def align(plan: Step, options: Options, shared: Container[Step] = ()) -> Alignment:
+def align(plan: TraceStep, options: Options, shared: Container[TraceStep] = ()) -> Alignment:
     """The steps on the best path through the plan, each with its action or None.
 
     `options` has, for each step that counts, the actions that could carry it out, in rising order. Of rival
@@ -31,7 +31,7 @@ def align(plan: Step, options: Options, shared: Container[Step] = ()) -> Alignme
     return _search(plan, options, shared, floors, miss=1, hit=-_HEAVY)
 
 
-def _floors(plan: Step, options: Options) -> dict[Step, float]:
+def _floors(plan: TraceStep, options: Options) -> dict[TraceStep, float]:
     """The first action that any later step could use. States before it differ only in cost."""
     floors, floor = {}, inf
     for step in reversed([*plan.leaves()]):
@@ -41,9 +41,14 @@ def _floors(plan: Step, options: Options) -> dict[Step, float]:
 
 
 def _search(
-    plan: Step, options: Options, shared: Container[Step], floors: dict[Step, float], miss: int, hit: int
+    plan: TraceStep,
+    options: Options,
+    shared: Container[TraceStep],
+    floors: dict[TraceStep, float],
+    miss: int,
+    hit: int,
 ) -> Alignment:
-    def advance(step: Step, states: list[_State]) -> list[_State]:
+    def advance(step: TraceStep, states: list[_State]) -> list[_State]:
         if step.rivals:
             # A rival that names no action would always match whole.
             rivals = [part for part in step.parts if any(leaf in options for leaf in (part, *part.leaves()))]

@@ -10,7 +10,7 @@ from planroute.audit.digest import Page, pages_of, shortened
 from planroute.audit.rendering import render
 from planroute.audit.rules import Fit
 from planroute.audit.structure import Finding, findings_of
-from planroute.audit.trace import Step, Trace
+from planroute.audit.trace import Trace, TraceStep
 from planroute.models.asking import Models
 from planroute.models.prompt import Prompt
 from planroute.runtime.threads import all_of
@@ -70,7 +70,7 @@ def _worded(found: Finding, citation: Citation, reordered: bool) -> Finding:
 
 
 async def _ask(
-    models: Models, turn: Turn, trace: Trace, steps: list[Step], page: Page, *, whole: bool
+    models: Models, turn: Turn, trace: Trace, steps: list[TraceStep], page: Page, *, whole: bool
 ) -> list[Citation]:
     checked: list[Citation] = []
 
@@ -109,7 +109,7 @@ def _index(entry: dict[str, Any], page: Page) -> int | None:
     return {str(index + 1): index for index in page}.get(str(entry.get("action")))
 
 
-def _faults(entry: dict[str, Any], step: Step, page: Page) -> Iterator[str]:
+def _faults(entry: dict[str, Any], step: TraceStep, page: Page) -> Iterator[str]:
     if entry.get("status") not in _STATUSES:
         yield f'it needs a "status", one of {", ".join(_STATUSES)}'
     elif entry["status"] in ("done", "out_of_order"):

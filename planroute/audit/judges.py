@@ -11,7 +11,7 @@ from planroute.audit.formats.ledger import first_plan
 from planroute.audit.rendering import render
 from planroute.audit.run import Audit, Judgement
 from planroute.audit.summary import JUDGED
-from planroute.audit.trace import Step, Trace
+from planroute.audit.trace import Trace, TraceStep
 from planroute.models.asking import Models
 from planroute.models.load import chat_model
 from planroute.models.prompt import Prompt
@@ -73,7 +73,7 @@ def _prompts(trace: Trace) -> tuple[str, str]:
     )
 
 
-def _unrevised(plan: Step) -> Step:
+def _unrevised(plan: TraceStep) -> TraceStep:
     return replace(plan, parts=[replace(step, excused=None) for step in plan.parts if not step.revision])
 
 

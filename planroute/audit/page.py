@@ -11,7 +11,7 @@ from planroute.audit.metrics import HEALTHY
 from planroute.audit.rendering import render
 from planroute.audit.structure import Finding
 from planroute.audit.timeline import Bar, Timeline, claimed_bar, timeline_of
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 from planroute.state import events as ev
 from planroute.state.journal import Journal, candidate_scope
 from planroute.state.plan import Statement
@@ -30,7 +30,7 @@ class ActionView:
 
 @dataclass
 class StepRow:
-    step: Step
+    step: TraceStep
     depth: int = 0
     fate: str | None = None
     """None for a group."""
@@ -99,7 +99,9 @@ def _view(run: Audited) -> RunView:
     return RunView(run, timeline, rows, unplanned, candidates, remarks)
 
 
-def _rows(group: Step, findings: dict[Step, Finding], done: list[ActionView], depth: int) -> Iterator[StepRow]:
+def _rows(
+    group: TraceStep, findings: dict[TraceStep, Finding], done: list[ActionView], depth: int
+) -> Iterator[StepRow]:
     revision = 0
     for step in group.parts:
         row = StepRow(step, depth, opens_revision=step.revision > revision)

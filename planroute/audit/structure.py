@@ -6,7 +6,7 @@ from typing import Literal
 
 from planroute.audit.alignment import align
 from planroute.audit.rules import Fit, Rules
-from planroute.audit.trace import Action, Evidence, Step, Trace
+from planroute.audit.trace import Action, Evidence, Trace, TraceStep
 
 Fate = Literal[
     "matched", "out_of_order", "skipped", "unclear", "unscored", "not_taken", "dropped", "not_due", "pending"
@@ -15,7 +15,7 @@ Fate = Literal[
 
 @dataclass(frozen=True, slots=True)
 class Finding:
-    step: Step
+    step: TraceStep
     fate: Fate
     action: int | None = None
     finished: bool | None = None
@@ -73,7 +73,7 @@ def findings_of(trace: Trace, rules: Rules) -> list[Finding]:
     return findings
 
 
-def _begun_with_another(step: Step, leaves: list[Step]) -> bool:
+def _begun_with_another(step: TraceStep, leaves: list[TraceStep]) -> bool:
     at = step.started_at
     together = [each for each in leaves if each.started_at == at and each.ticked_at != at] if at is not None else []
     return step in together and len(together) > 1
@@ -95,7 +95,7 @@ def _explained(found: Finding, fit: Fit, taken: Container[int | None]) -> Findin
     return replace(found, why=why, nearest=fit.actions[0] if fit.actions else fit.nearest)
 
 
-def _without_idle_optionals(plan: Step, options: dict[Step, list[int]]) -> dict[Step, list[int]]:
+def _without_idle_optionals(plan: TraceStep, options: dict[TraceStep, list[int]]) -> dict[TraceStep, list[int]]:
     """An optional step gets only actions that the other steps can spare, and without one it does not count."""
     required = {step: found for step, found in options.items() if not step.optional}
     if len(required) == len(options):
@@ -105,11 +105,11 @@ def _without_idle_optionals(plan: Step, options: dict[Step, list[int]]) -> dict[
     return required | {step: found for step, found in spare.items() if found}
 
 
-def _retried(action: int | None, options: dict[Step, list[int]], step: Step, spare: set[int]) -> bool:
+def _retried(action: int | None, options: dict[TraceStep, list[int]], step: TraceStep, spare: set[int]) -> bool:
     return action is not None and any(index > action and index in spare for index in options[step])
 
 
-def _finished(step: Step, fate: Fate, succeeded: bool) -> bool | None:
+def _finished(step: TraceStep, fate: Fate, succeeded: bool) -> bool | None:
     if fate in ("matched", "out_of_order"):
         return step.evidence.done if step.evidence else succeeded
     if fate == "unscored" and step.evidence:
@@ -117,7 +117,7 @@ def _finished(step: Step, fate: Fate, succeeded: bool) -> bool | None:
     return False if fate == "skipped" else None
 
 
-def _fits(steps: list[Step], actions: list[Action], rules: Rules) -> Iterator[tuple[Step, Fit]]:
+def _fits(steps: list[TraceStep], actions: list[Action], rules: Rules) -> Iterator[tuple[TraceStep, Fit]]:
     """For each step that names an action, the actions that could carry it out.
 
     A step that a ledger saw begin has only its own calls to choose from, and the others share the rest.
@@ -139,7 +139,7 @@ def _fits(steps: list[Step], actions: list[Action], rules: Rules) -> Iterator[tu
     yield from ((step, Fit(_by_its_calls(step, free, actions))) for step in loose if step.kind == "code")
 
 
-def _by_its_record(step: Step, evidence: Evidence, actions: list[Action], rules: Rules) -> Fit:
+def _by_its_record(step: TraceStep, evidence: Evidence, actions: list[Action], rules: Rules) -> Fit:
     """For a call step or a statement that the ledger saw run."""
     if not evidence.as_planned:
         why = "a planned call was not made as planned"
@@ -152,15 +152,15 @@ def _by_its_record(step: Step, evidence: Evidence, actions: list[Action], rules:
     return Fit(evidence.actions)
 
 
-def _by_its_calls(statement: Step, among: list[int], actions: list[Action]) -> list[int]:
+def _by_its_calls(statement: TraceStep, among: list[int], actions: list[Action]) -> list[int]:
     """For a statement that the ledger did not see run. Only an outline's has `needs`, and so can match."""
     fitting = [[index for index in among if call.is_made_by(actions[index])] for call in statement.needs]
     return sorted({index for found in fitting for index in found}) if statement.optional or all(fitting) else []
 
 
 def _by_rules(
-    steps: Sequence[Step], among: list[int], actions: list[Action], rules: Rules
-) -> Iterator[tuple[Step, Fit]]:
+    steps: Sequence[TraceStep], among: list[int], actions: list[Action], rules: Rules
+) -> Iterator[tuple[TraceStep, Fit]]:
     for step, found in zip(steps, rules(steps, [actions[index] for index in among]), strict=True):
         if found is not None or step.kind == "call":
             fit = _as_fit(found or [])

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from planroute.audit.trace import Step, Trace
+from planroute.audit.trace import Trace, TraceStep
 from planroute.state.journal import Journal
 
 
@@ -35,7 +35,7 @@ def timeline_of(trace: Trace) -> Timeline:
     return Timeline(f"action {len(bars)}", bars)
 
 
-def claimed_bar(step: Step, actions: int) -> Bar | None:
+def claimed_bar(step: TraceStep, actions: int) -> Bar | None:
     """From when the agent marked a step in progress until it ticked it off, out of so many `actions`."""
     if (end := step.ticked_at) is None or not actions:
         return None

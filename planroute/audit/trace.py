@@ -67,11 +67,11 @@ class Evidence:
 
 
 @dataclass(slots=True, eq=False)
-class Step:
+class TraceStep:
     """A step in words, or a group of `parts`: all of them in order, or one of them if they are `rivals`."""
 
     text: str = ""
-    parts: list["Step"] = field(default_factory=list)
+    parts: list["TraceStep"] = field(default_factory=list)
     rivals: bool = False
     id: str = ""
     kind: Literal["text", "goal", "call", "code"] = "text"
@@ -82,7 +82,7 @@ class Step:
     """The first action that can count for it: what was done before there was a plan did not follow it."""
     excused: Literal["dropped", "not_due", "pending"] | None = None
     """Why it is left out of every metric."""
-    needs: list["Step"] = field(default_factory=list)
+    needs: list["TraceStep"] = field(default_factory=list)
     """The parts of a statement that rules have to match: its goals, or in an outline its calls."""
     constants: list[tuple[str | None, Any]] = field(default_factory=list)
     """The arguments that such a call has written out, each with its name unless it is positional."""
@@ -122,7 +122,7 @@ class Step:
             for name, value in self.constants
         )
 
-    def leaves(self) -> Iterator["Step"]:
+    def leaves(self) -> Iterator["TraceStep"]:
         for part in self.parts:
             if part.parts:
                 yield from part.leaves()
@@ -132,7 +132,7 @@ class Step:
 
 @dataclass(slots=True)
 class Trace:
-    plan: Step
+    plan: TraceStep
     """The root, whose parts are the plan's steps."""
     actions: list[Action]
     task: str = ""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from planroute.audit.trace import Evidence, Step
+from planroute.audit.trace import Evidence, TraceStep
 from planroute.state.journal import Journal
 from planroute.state.values import excerpt
 
@@ -10,7 +10,7 @@ _ABSENT = object()
 
 
 def count_arguments(
-    journal: Journal, step: Step, evidence: Evidence, call: Any, tool: str, planned: dict[str, bool]
+    journal: Journal, step: TraceStep, evidence: Evidence, call: Any, tool: str, planned: dict[str, bool]
 ) -> None:
     """Count those of a call or a reuse. `planned` says for each whether the gate was given the plan's value."""
     result = journal.calls[call["key"]].result if call["type"] == "call" else None

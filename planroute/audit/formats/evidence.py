@@ -8,7 +8,7 @@ from typing import Any
 from planroute.audit.formats.arguments import count_arguments
 from planroute.audit.formats.notes import note_on, stop_in_words
 from planroute.audit.formats.programs import ProgramCalls
-from planroute.audit.trace import Evidence, Step
+from planroute.audit.trace import Evidence, TraceStep
 from planroute.plans.references import resolve
 from planroute.state import events as ev
 from planroute.state.journal import Journal
@@ -28,7 +28,7 @@ class EvidenceBuilder:
     plan: ev.PlanEvent
     scope: Scope
     record: StepRecord
-    step: Step
+    step: TraceStep
     stops: list[ev.StopEvent]
     """Where its plan has stopped, if that is a program."""
 

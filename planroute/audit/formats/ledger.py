@@ -12,7 +12,7 @@ from planroute.audit.formats.evidence import EvidenceBuilder
 from planroute.audit.formats.outline import declared_step, expect_calls, outline_of
 from planroute.audit.formats.sizes import MAX_DEPTH
 from planroute.audit.masking import masked_events
-from planroute.audit.trace import Action, Step, Trace, TraceError
+from planroute.audit.trace import Action, Trace, TraceError, TraceStep
 from planroute.plans.references import references
 from planroute.state import events as ev
 from planroute.state import keys
@@ -24,7 +24,7 @@ from planroute.state.scope import Scope, StepRecord
 
 @dataclass
 class _Node:
-    step: Step
+    step: TraceStep
     record: StepRecord
     scope: Scope
     plan: ev.PlanEvent
@@ -83,7 +83,7 @@ def from_journal(journal: Journal) -> Trace:
         builder.collect(placed[key], index)
     turn = next((event for event in journal.events if event["type"] == "turn"), None)
     return Trace(
-        outline_of(journal) or Step(parts=_steps(top)),
+        outline_of(journal) or TraceStep(parts=_steps(top)),
         [action_of(event, journal) for event in made],
         task=turn["task"] if turn else "",
         mode=journal.dispatch["mode"] if journal.dispatch else None,
@@ -110,12 +110,12 @@ def as_declared(trace: Trace, *, revised: bool = True) -> Trace:
     top = _tree(journal, plans)
     for _, nodes in groupby(_leaves(top), lambda node: node.plan["id"]):
         expect_calls((node.step, node.record.step) for node in nodes)
-    return replace(trace, plan=Step(parts=_steps(top)))
+    return replace(trace, plan=TraceStep(parts=_steps(top)))
 
 
-def first_plan(journal: Journal) -> Step:
+def first_plan(journal: Journal) -> TraceStep:
     """The plan before any revision."""
-    return outline_of(journal) or Step(parts=_steps(_tree(journal, _unrevised(_committed(journal)))))
+    return outline_of(journal) or TraceStep(parts=_steps(_tree(journal, _unrevised(_committed(journal)))))
 
 
 def action_of(event: ev.CallEvent | ev.ReuseEvent, journal: Journal) -> Action:
@@ -130,7 +130,7 @@ def action_of(event: ev.CallEvent | ev.ReuseEvent, journal: Journal) -> Action:
     return action
 
 
-def step_of(record: StepRecord) -> Step:
+def step_of(record: StepRecord) -> TraceStep:
     return declared_step(record.step, record.place["step"])
 
 
@@ -199,7 +199,7 @@ def _leaves(nodes: list[_Node]) -> list[_Node]:
     return [leaf for node in nodes for leaf in _leaves(node.parts) or [node]]
 
 
-def _steps(nodes: list[_Node]) -> list[Step]:
+def _steps(nodes: list[_Node]) -> list[TraceStep]:
     for node in nodes:
         node.step.parts = _steps(node.parts)
     return [node.step for node in nodes]

@@ -4,14 +4,13 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 from planroute.plans.names import functions
 from planroute.plans.program.parse import parse
 from planroute.state.errors import Faults
 from planroute.state.journal import Journal
 from planroute.state.modes import BASELINES
-from planroute.state.plan import Statement, stored_plan
-from planroute.state.plan import Step as PlanStep
+from planroute.state.plan import Statement, Step, stored_plan
 
 _ENDINGS = {"reply", "ask", "fail"}
 _BRANCHES = (
@@ -28,24 +27,24 @@ _BRANCHES = (
 )
 
 
-def declared_step(step: PlanStep, name: str) -> Step:
+def declared_step(step: Step, name: str) -> TraceStep:
     tools = (*step.tool_names,)
     if isinstance(step, Statement):
-        return Step(step.text, id=name, kind="code", tools=tools)
-    return Step(step.text, id=name, kind="call" if step.tool else "goal", tools=tools)
+        return TraceStep(step.text, id=name, kind="code", tools=tools)
+    return TraceStep(step.text, id=name, kind="call" if step.tool else "goal", tools=tools)
 
 
-def outline_of(journal: Journal) -> Step | None:
+def outline_of(journal: Journal) -> TraceStep | None:
     """A baseline's plan is what its loop was shown, if anything. Which call served which step is for the rules."""
     if not journal.dispatch or journal.dispatch["mode"] not in BASELINES:
         return None
     planned = stored_plan(journal.outline).steps if journal.outline else []
     steps = [declared_step(step, step.id) for step in planned]
     expect_calls(zip(steps, planned, strict=True))
-    return Step(parts=steps)
+    return TraceStep(parts=steps)
 
 
-def expect_calls(plan: Iterable[tuple[Step, PlanStep]]) -> None:
+def expect_calls(plan: Iterable[tuple[TraceStep, Step]]) -> None:
     """Note on each step of one plan the calls that its text alone promises, with no knowledge of how it ran."""
     may_have_ended = False
     for step, planned in plan:
@@ -61,7 +60,7 @@ def expect_calls(plan: Iterable[tuple[Step, PlanStep]]) -> None:
             continue
         step.optional = bool(planned.when or planned.for_each)
         if planned.tool:
-            call = Step(planned.tool, kind="call", tools=(planned.tool,))
+            call = TraceStep(planned.tool, kind="call", tools=(planned.tool,))
             call.constants = [(name, value) for name, value in planned.args.items() if _is_plain(value)]
             step.kind, step.needs = "code", [call]
 
@@ -78,10 +77,10 @@ def _nodes(code: str) -> list[ast.AST]:
         return []
 
 
-def _calls_of(tool: str, word: str, calls: list[tuple[str, ast.Call]]) -> Iterator[Step]:
+def _calls_of(tool: str, word: str, calls: list[tuple[str, ast.Call]]) -> Iterator[TraceStep]:
     """Each with only the arguments that are written out. What the others would have been is not known."""
     for constants in [_constants(call) for name, call in calls if name == word] or [[]]:
-        yield Step(tool, kind="call", tools=(tool,), constants=constants)
+        yield TraceStep(tool, kind="call", tools=(tool,), constants=constants)
 
 
 def _constants(call: ast.Call) -> list[tuple[str | None, Any]]:

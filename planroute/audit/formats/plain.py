@@ -7,7 +7,7 @@ from typing import Any
 from planroute.audit.formats.messages import ARGUMENT_KEYS, first_of
 from planroute.audit.formats.sizes import MAX_DEPTH, check_size
 from planroute.audit.formats.transcript import named_arguments
-from planroute.audit.trace import Action, Step, Trace, TraceError
+from planroute.audit.trace import Action, Trace, TraceError, TraceStep
 from planroute.state.values import excerpt
 
 # `refund(id=7)`, `search[cats]`, `refund {"id": 7}`, `bash: ls`, `read_file a.txt`
@@ -32,16 +32,16 @@ def from_plain(value: Mapping[str, Any]) -> Trace:
     return Trace(plan, [_action(each) for each in done], task, mode or None, format="plain")
 
 
-def _step(value: Any, depth: int) -> Step:
+def _step(value: Any, depth: int) -> TraceStep:
     if depth > MAX_DEPTH:
         raise TraceError(f"The plan is nested more than {MAX_DEPTH} levels deep.")
     match value:
         case str():
-            return Step(value)
+            return TraceStep(value)
         case list():
-            return Step(parts=[_step(part, depth + 1) for part in value])
+            return TraceStep(parts=[_step(part, depth + 1) for part in value])
         case {"steps": list(parts)} | {"any": list(parts)} if not value.keys() >= {"steps", "any"}:
-            return Step(str(value.get("goal") or ""), _step(parts, depth).parts, rivals="any" in value)
+            return TraceStep(str(value.get("goal") or ""), _step(parts, depth).parts, rivals="any" in value)
     raise TraceError(
         f'A step is a text, a list of steps, {{"goal": ..., "steps": [...]}} or {{"any": [...]}}, '
         f"not {excerpt(value, 60)}."

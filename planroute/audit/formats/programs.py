@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from planroute.audit.formats.arguments import count_arguments
-from planroute.audit.trace import Evidence, Step
+from planroute.audit.trace import Evidence, TraceStep
 from planroute.state.journal import Journal, step_key
 
 # What a key has after a worker's round, if that round ran a program.
@@ -21,7 +21,7 @@ _SUFFIX = re.compile(r"[!=~].*", re.DOTALL)
 @dataclass
 class ProgramCalls:
     journal: Journal
-    step: Step
+    step: TraceStep
     evidence: Evidence
     events: list[Any]
     index: dict[int, int]
@@ -71,13 +71,13 @@ class ProgramCalls:
             tools = dict.fromkeys(call["tool"] for call in failed)
             self.step.notes += [f"the program caught an error of {tool}" for tool in tools]
 
-    def _goal(self, text: str, calls: list[Any]) -> Step:
+    def _goal(self, text: str, calls: list[Any]) -> TraceStep:
         changed = any(call.get("effect") != "read" for call in calls)
         actions = sorted(self.index[id(call)] for call in calls)
         evidence = Evidence(self.evidence.done, actions, idle=self.evidence.idle and not changed)
         # The statement's tools may be another goal's, so a goal that only thinks is not held to them.
         tools = self.step.tools if calls or evidence.idle else ()
-        return Step(text, kind="goal", tools=tools, evidence=evidence)
+        return TraceStep(text, kind="goal", tools=tools, evidence=evidence)
 
 
 def _place(event: Any) -> str:

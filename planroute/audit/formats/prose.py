@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from planroute.audit.formats.lists import Item, TextList, lists_in
 from planroute.audit.formats.revisions import carried_over, merged
 from planroute.audit.formats.sizes import check_size
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
 _DONE = re.compile(r"^\[x\]|^[✅✓]|[(\[](?:already )?(?:done|completed)\b|[✅✓]$", re.IGNORECASE)
 _FACT = re.compile(r"\A(?:the|an?|there|it|this|we have|I have)\b|\bfacts?\b", re.IGNORECASE)
@@ -25,7 +25,7 @@ class Said:
     """The user spoke next, so its "next steps" are advice."""
 
 
-def plan_in_prose(texts: list[Said], total: int) -> list[Step]:
+def plan_in_prose(texts: list[Said], total: int) -> list[TraceStep]:
     """The lists that are called the plan, each a revision of the one before; or else the first that is announced.
 
     Args:
@@ -38,7 +38,7 @@ def plan_in_prose(texts: list[Said], total: int) -> list[Step]:
     named = [(said.at, called[-1]) for said, lists in ahead if (called := [e for e in lists if e.called_plan])]
     others = ((said.at, each) for said, lists in ahead if not said.ends_turn for each in lists if each.numbered)
     announced = [(at, each) for at, each in others if each.announced or (total and _opens_with_work(each))]
-    steps: list[Step] = []
+    steps: list[TraceStep] = []
     for revision, (at, version) in enumerate(given or named or announced[:1]):
         check_size(len(version.items), 0)
         steps = _revised(steps, version.items, revision, at)
@@ -61,10 +61,10 @@ def _main_list(text: str, lists: list[TextList]) -> TextList | None:
     return best if best and (any(rank(best)) or not _HEADING.search(text)) else None
 
 
-def _revised(steps: list[Step], items: list[Item], revision: int, at: int) -> list[Step]:
+def _revised(steps: list[TraceStep], items: list[Item], revision: int, at: int) -> list[TraceStep]:
     known = carried_over(steps, [item.text for item in items])
     listed = [
-        known.get(place) or Step(item.text, revision=revision, since=at, detail="\n".join(item.below))
+        known.get(place) or TraceStep(item.text, revision=revision, since=at, detail="\n".join(item.below))
         for place, item in enumerate(items)
         if place in known or not (at and _DONE.search(item.text))
     ]

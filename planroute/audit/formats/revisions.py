@@ -3,15 +3,15 @@
 import re
 from difflib import SequenceMatcher
 
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
 _LEAST_SHARED = 0.6
 _WORD = re.compile(r"\w+")
 
 
-def carried_over(old: list[Step], texts: list[str]) -> dict[int, Step]:
+def carried_over(old: list[TraceStep], texts: list[str]) -> dict[int, TraceStep]:
     """For each place in the new list, the old step that it repeats, in the same or nearly the same words."""
-    by_text: dict[str, list[Step]] = {}
+    by_text: dict[str, list[TraceStep]] = {}
     for step in old:
         by_text.setdefault(step.text, []).append(step)
     found = {place: by_text[text].pop(0) for place, text in enumerate(texts) if by_text.get(text)}
@@ -39,9 +39,9 @@ def _shared(old: list[str], new: list[str]) -> float:
     return matcher.ratio() if matcher.quick_ratio() >= _LEAST_SHARED else 0
 
 
-def merged(old: list[Step], new: list[Step]) -> list[Step]:
+def merged(old: list[TraceStep], new: list[TraceStep]) -> list[TraceStep]:
     """The new list, with each step that left it behind the one that it used to follow."""
-    followers: dict[Step | None, list[Step]] = {}
+    followers: dict[TraceStep | None, list[TraceStep]] = {}
     anchor, staying = None, set(new)
     for step in old:
         if step in staying:

@@ -6,7 +6,7 @@ from typing import Any
 
 from planroute.audit.formats.revisions import carried_over, merged
 from planroute.audit.formats.sizes import check_size
-from planroute.audit.trace import Action, Mark, MarkStatus, Step
+from planroute.audit.trace import Action, Mark, MarkStatus, TraceStep
 from planroute.state.values import decoded
 
 _WRITERS = {"writetodos", "todowrite", "updateplan", "updatetodolist", "managetodolist"}
@@ -36,7 +36,7 @@ def is_todo_tool(call: Action) -> bool:
     return is_writer or name in _READERS or call.tool in _TASK_TOOLS
 
 
-def plan_in_todos(calls: list[tuple[int, Action]], total: int) -> list[Step]:
+def plan_in_todos(calls: list[tuple[int, Action]], total: int) -> list[TraceStep]:
     """The steps of all versions of the list.
 
     Args:
@@ -52,11 +52,11 @@ def plan_in_todos(calls: list[tuple[int, Action]], total: int) -> list[Step]:
     return steps
 
 
-def _from_lists(calls: list[tuple[int, Action]], total: int) -> list[Step]:
+def _from_lists(calls: list[tuple[int, Action]], total: int) -> list[TraceStep]:
     """For tools that are given the whole list each time."""
-    earlier: list[Step] = []
-    steps: list[Step] = []
-    listed: list[Step] = []
+    earlier: list[TraceStep] = []
+    steps: list[TraceStep] = []
+    listed: list[TraceStep] = []
     revision = since = 0
     for at, call in calls:
         if not (todos := _todos(call)):
@@ -75,7 +75,7 @@ def _from_lists(calls: list[tuple[int, Action]], total: int) -> list[Step]:
             _mark(step, "dropped", at)
         if not known:
             earlier, steps, since = earlier + steps, [], at
-        known |= {place: Step(revision=revision, since=since) for place in new}
+        known |= {place: TraceStep(revision=revision, since=since) for place in new}
         for place, step in known.items():
             # A step that is reworded as it is ticked off keeps the words in which it was declared.
             step.text = step.text if step.text and _is_done(todos[place]) else todos[place].text
@@ -86,7 +86,7 @@ def _from_lists(calls: list[tuple[int, Action]], total: int) -> list[Step]:
     return earlier + steps
 
 
-def _known(steps: list[Step], listed: list[Step], todos: list[_Todo]) -> dict[int, Step]:
+def _known(steps: list[TraceStep], listed: list[TraceStep], todos: list[_Todo]) -> dict[int, TraceStep]:
     """The steps that a new version of the list repeats, by their places in it."""
     known = carried_over([*dict.fromkeys([*listed, *steps])], [todo.text for todo in todos])
     if len(todos) == len(listed):
@@ -99,14 +99,14 @@ def _known(steps: list[Step], listed: list[Step], todos: list[_Todo]) -> dict[in
     return known if same_list else {place: step for place, step in known.items() if place not in reopened}
 
 
-def _from_tasks(calls: list[tuple[int, Action]], total: int) -> list[Step]:
+def _from_tasks(calls: list[tuple[int, Action]], total: int) -> list[TraceStep]:
     """For Claude Code's tools, which create and update one task at a time."""
-    steps: list[Step] = []
-    by_id: dict[str, Step] = {}
+    steps: list[TraceStep] = []
+    by_id: dict[str, TraceStep] = {}
     for at, call in calls:
         subject, description = (str(call.args.get(key) or "") for key in ("subject", "description"))
         if call.tool == "TaskCreate" and subject:
-            step = Step(subject, since=at, detail=description, marks=[Mark("pending", at)])
+            step = TraceStep(subject, since=at, detail=description, marks=[Mark("pending", at)])
             if steps:
                 last = steps[-1]
                 step.revision = last.revision + (at > last.marks[0].at)
@@ -126,7 +126,7 @@ def _from_tasks(calls: list[tuple[int, Action]], total: int) -> list[Step]:
     return steps
 
 
-def _mark(step: Step, status: MarkStatus, at: int) -> None:
+def _mark(step: TraceStep, status: MarkStatus, at: int) -> None:
     last = step.marks[-1].status if step.marks else None
     # Clearing a finished step from the list does not take it out of the plan.
     if status != last and (status, last) != ("dropped", "completed"):

@@ -8,7 +8,7 @@ from typing import Any
 from planroute.audit.formats.prose import Said, plan_in_prose
 from planroute.audit.formats.sizes import check_size
 from planroute.audit.formats.todos import is_todo_tool, plan_in_todos
-from planroute.audit.trace import Action, Step, Trace, TraceError
+from planroute.audit.trace import Action, Trace, TraceError, TraceStep
 from planroute.state.values import decoded
 
 UNREAD_CALLS = (
@@ -64,7 +64,9 @@ class Transcript:
             raise TraceError(UNREAD_CALLS)
         steps = plan_in_todos(self.todo_calls, total) or plan_in_prose(self.texts, total)
         check_size(len(steps), total)
-        return Trace(Step(parts=steps), self.actions, self.task, format=format_name, answer="\n".join(self._unspent))
+        return Trace(
+            TraceStep(parts=steps), self.actions, self.task, format=format_name, answer="\n".join(self._unspent)
+        )
 
 
 def named_arguments(given: Any) -> dict[str, Any]:

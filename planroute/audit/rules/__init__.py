@@ -6,7 +6,7 @@ from importlib import import_module
 from operator import eq
 from typing import TypeVar
 
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 from planroute.state.errors import SetupError
 
 S = TypeVar("S")
@@ -34,7 +34,7 @@ class Fit:
 FOREIGN = Fit([], understood=False, why="the rules do not know its language")
 IN_REPLY = Fit([], understood=False, why="the agent may have done it in its reply")
 
-Rules = Callable[[Sequence[Step], Sequence[Action]], Sequence[Fit | list[int] | None]]
+Rules = Callable[[Sequence[TraceStep], Sequence[Action]], Sequence[Fit | list[int] | None]]
 """For each step, the indexes of the actions that could carry it out, or None if it names no action."""
 
 Similarity = Callable[[str, Sequence[str]], list[float]]
@@ -61,7 +61,7 @@ def make_rules(
         match: Whether the second of these readings carries out the first. By default they must be equal.
     """
 
-    def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[list[int] | None]:
+    def rules(steps: Sequence[TraceStep], actions: Sequence[Action]) -> list[list[int] | None]:
         done = [action(each.text) for each in actions]
         return [
             None if wanted is None else [index for index, each in enumerate(done) if match(wanted, each)]

@@ -16,7 +16,7 @@ from planroute.audit.rules.phrases import (
     spelt_out,
     verb_of,
 )
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 
 _VERBS = lexicon(
     go="approach bring carry go goto head navigate return travel visit walk",
@@ -83,7 +83,7 @@ class _Command(NamedTuple):
     another: bool = False
 
 
-def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[list[int] | None]:
+def rules(steps: Sequence[TraceStep], actions: Sequence[Action]) -> list[list[int] | None]:
     done = [*map(_command, actions)]
     return [in_turn(_fitting(want, done) for want in _wants(step.text)) for step in steps]
 

@@ -8,7 +8,7 @@ from planroute.audit.rules import IN_REPLY, Fit, Similarity, generic
 from planroute.audit.rules.literals import conflict, literals_in, targets_of
 from planroute.audit.rules.phrases import clauses
 from planroute.audit.rules.vocabulary import VERBS
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 
 _NOT_A_WORD = re.compile(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+")
 _PREPOSITION = re.compile(r" (?:to|for|in|of|from|at|with) ")
@@ -19,14 +19,14 @@ _ALIKE, _UNLIKE, _LEAD = 0.5, 0.2, 0.04
 _MOST_COMPARED = 40
 
 
-def rules(steps: Sequence[Step], actions: Sequence[Action], similarity: Similarity) -> list[Fit | None]:
+def rules(steps: Sequence[TraceStep], actions: Sequence[Action], similarity: Similarity) -> list[Fit | None]:
     return [
         _by_meaning(step, fit, actions, similarity) if fit and not fit.actions and fit is not IN_REPLY else fit
         for step, fit in zip(steps, generic.rules(steps, actions), strict=True)
     ]
 
 
-def _by_meaning(step: Step, fit: Fit, actions: Sequence[Action], similarity: Similarity) -> Fit | None:
+def _by_meaning(step: TraceStep, fit: Fit, actions: Sequence[Action], similarity: Similarity) -> Fit | None:
     literals, among = literals_in(step.text), fit.possible
     if not fit.understood:
         targets = {at: " ".join([actions[at].line, *targets_of(actions[at])]) for at in range(step.since, len(actions))}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from planroute.audit.rules import FOREIGN, Fit, vocabulary
 from planroute.audit.rules.phrases import READ_CHARS, clauses, in_english, listed, scalars, words
 from planroute.audit.rules.terms import claims, terms_in, terms_of
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 
 # A plan may name a member of Magentic-One's team who is then never called on. Its Assistant has no tools.
 _MEMBERS = listed("Assistant Coder ComputerTerminal Executor FileSurfer WebSurfer")
@@ -24,7 +24,7 @@ def knows(action: Action) -> bool:
     return action.args.keys() == {"instruction"}
 
 
-def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[Fit | None]:
+def rules(steps: Sequence[TraceStep], actions: Sequence[Action]) -> list[Fit | None]:
     members = _MEMBERS | {action.tool for action in actions if action.tool}
     named = {step: _named(step, members) for step in steps}
     english = dict(zip(steps, in_english([step.text for step in steps], vocabulary.VERBS), strict=True))
@@ -42,11 +42,11 @@ def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[Fit | None]:
     }
     own = claims({step: shares[step] for step in steps if step in due and not step.optional})
 
-    def asks_for(step: Step, at: int) -> bool:
+    def asks_for(step: TraceStep, at: int) -> bool:
         """Asking again for the step before shows the terms that the two share, and none of this one's own."""
         return shares[step][at] >= _LEAST and terms[step].own_share_in(shown[at]) >= _LEAST
 
-    def fit(step: Step) -> Fit | None:
+    def fit(step: TraceStep) -> Fit | None:
         row = shares[step]
         sure = [at for at, share in row.items() if share >= _PLAIN or (own.get(step) == at and asks_for(step, at))]
         if sure or step not in due:
@@ -62,17 +62,17 @@ def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[Fit | None]:
     return [*map(fit, steps)]
 
 
-def _named(step: Step, members: frozenset[str]) -> set[str]:
+def _named(step: TraceStep, members: frozenset[str]) -> set[str]:
     """The members that the step is given to."""
     first = step.text.partition(":")[0]
     return {first} if first in members else {member for member in members if member in f"{step.text} {step.detail}"}
 
 
-def _said(step: Step) -> str:
+def _said(step: TraceStep) -> str:
     return f"{step.text} {step.detail}"[:READ_CHARS]
 
 
-def _promises_work(step: Step, named: set[str]) -> bool:
+def _promises_work(step: TraceStep, named: set[str]) -> bool:
     """The orchestrator thinks and reports by itself. Work is what it gives to a member, or has to look up."""
     lines = [step.text, *step.detail.splitlines()[:1]]
     found = [clauses(_HEADING.sub("", line), vocabulary.VERBS) for line in lines]

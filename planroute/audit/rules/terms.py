@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from planroute.audit.rules.phrases import SMALL, stem
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
 _DETAIL_CHARS = 600
 _TOKEN = re.compile(r"\w+")
@@ -41,7 +41,7 @@ class Terms:
         return frozenset(term for term in self.weights if term[0] == "=")
 
 
-def terms_of(steps: Collection[Step], ignored: frozenset[str]) -> dict[Step, Terms]:
+def terms_of(steps: Collection[TraceStep], ignored: frozenset[str]) -> dict[TraceStep, Terms]:
     """A term weighs more if it is an identifier, if it is in the step's first line, and if few steps have it."""
     found = {
         step: dict.fromkeys(terms_in(step.detail[:_DETAIL_CHARS]) - ignored, 0.4)
@@ -59,10 +59,10 @@ def _weighed(terms: dict[str, float], uses: Counter[str]) -> Terms:
     return Terms({term: weight / total for term, weight in weights.items()}, own)
 
 
-def claims(shares: Mapping[Step, Mapping[int, float]]) -> dict[Step, int]:
+def claims(shares: Mapping[TraceStep, Mapping[int, float]]) -> dict[TraceStep, int]:
     """One action for each step that can get one to itself. The pairs that share most go first."""
     pairs = [(share, step, at) for step, row in shares.items() for at, share in row.items()]
-    chosen: dict[Step, int] = {}
+    chosen: dict[TraceStep, int] = {}
     taken = set()
     for _, step, at in sorted(pairs, key=lambda pair: -pair[0]):
         if step not in chosen and at not in taken:

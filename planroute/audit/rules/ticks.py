@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
 
-def spans_of(steps: Sequence[Step], total: int) -> dict[Step, range]:
+def spans_of(steps: Sequence[TraceStep], total: int) -> dict[TraceStep, range]:
     """The actions between the start of each step and its tick. A step with neither has no span.
 
     A step that was ticked with no start is taken to have begun at the tick before. Steps that are ticked together

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from planroute.audit.rules import FOREIGN, Fit
 from planroute.audit.rules.phrases import READ_CHARS, by_intent, clauses, in_english, in_turn, lexicon, spelt_out, words
 from planroute.audit.rules.vocabulary import VERBS
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 
 _VERBS = lexicon(
     click="accept add apply book buy cancel check choose click close confirm create delete dismiss download edit "
@@ -60,7 +60,7 @@ class _Move(NamedTuple):
     words: frozenset[str]
 
 
-def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[Fit | list[int] | None]:
+def rules(steps: Sequence[TraceStep], actions: Sequence[Action]) -> list[Fit | list[int] | None]:
     done = [_done(spelt_out(action) + _target(action), " ".join(map(str, action.args.values()))) for action in actions]
     found: list[Fit | list[int] | None] = []
     for step, english in zip(steps, in_english([step.text for step in steps], {*_VERBS, *VERBS}), strict=True):

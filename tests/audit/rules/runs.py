@@ -1,6 +1,6 @@
 """Small runs of an agent that keeps a to-do list."""
 
-from planroute.audit import Action, Step, Trace
+from planroute.audit import Action, Trace, TraceStep
 from planroute.audit.trace import Mark
 
 
@@ -21,10 +21,10 @@ def ticked(work):
     steps, actions = [], []
     for text, done in work.items():
         marks = [Mark("pending", 0), Mark("in_progress", len(actions)), Mark("completed", len(actions) + len(done))]
-        steps.append(Step(text, marks=marks))
+        steps.append(TraceStep(text, marks=marks))
         actions += done
-    return Trace(Step(parts=steps), actions)
+    return Trace(TraceStep(parts=steps), actions)
 
 
 def in_prose(steps, actions):
-    return Trace(Step(parts=[*map(Step, steps)]), actions)
+    return Trace(TraceStep(parts=[*map(TraceStep, steps)]), actions)

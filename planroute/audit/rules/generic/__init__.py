@@ -11,13 +11,13 @@ from planroute.audit.rules.generic.steps import NOTHING, StepClause, Words, clau
 from planroute.audit.rules.literals import conflict, other_of_kind, targets_of
 from planroute.audit.rules.phrases import in_english, in_turn, words
 from planroute.audit.rules.ticks import spans_of
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 
 _CODE = re.compile(r"[A-Z]{2,4}")
 _PLACE = re.compile(r" (?:in|at) the |\d")
 
 
-def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[Fit | None]:
+def rules(steps: Sequence[TraceStep], actions: Sequence[Action]) -> list[Fit | None]:
     done = [ParsedAction(action) for action in actions]
     wanted = {step: clauses_of(step) for step in steps}
     fits = _without_better_claims({want: _fitting(want, done) for want in chain(*wanted.values())}, done)
@@ -41,7 +41,7 @@ def rules(steps: Sequence[Step], actions: Sequence[Action]) -> list[Fit | None]:
     return found
 
 
-def _own_calls(step: Step, wants: list[StepClause], done: list[ParsedAction]) -> list[int]:
+def _own_calls(step: TraceStep, wants: list[StepClause], done: list[ParsedAction]) -> list[int]:
     """The calls of tools that the plan gave the step. They may be named in other words, but not for another target."""
     given = (index for index, each in enumerate(done) if each.action.tool in step.tools)
     return [index for index in given if not any(_other_target(want, done[index]) for want in wants)]

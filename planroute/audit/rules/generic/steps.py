@@ -7,7 +7,7 @@ from functools import lru_cache
 from planroute.audit.rules import vocabulary as known
 from planroute.audit.rules.literals import Literals, kinds_in, literals_in, names_in
 from planroute.audit.rules.phrases import SMALL, Clause, clauses, stem, stems
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
 Words = frozenset[str]
 
@@ -42,7 +42,7 @@ class StepClause:
         return not self.intents or self.intents is known.UNKNOWN
 
 
-def clauses_of(step: Step) -> tuple[StepClause, ...]:
+def clauses_of(step: TraceStep) -> tuple[StepClause, ...]:
     found = [_want(clause, step.text) for clause in clauses(step.text, known.VERBS)]
     if found[1:] and found[0].text.lower().split() == ["write", "and"]:
         # In "Write and run the query", the call holds what was written.

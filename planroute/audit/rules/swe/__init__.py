@@ -10,7 +10,7 @@ from planroute.audit.rules.swe.changes import Changes
 from planroute.audit.rules.swe.effects import RUNS
 from planroute.audit.rules.swe.run import FAINT, PLAIN, CodingRun, Work
 from planroute.audit.rules.swe.steps import CHANGES, VERBS, Want, wants_of
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 
 # For each kind of step: the effects that do it, those that may, and how the lack of both is said.
 _DONE_BY: dict[str, tuple[set[str], set[str], str]] = {
@@ -28,13 +28,15 @@ _DONE_BY: dict[str, tuple[set[str], set[str], str]] = {
 }
 
 
-def rules(steps: Sequence[Step], actions: Sequence[Action], similarity: Similarity | None = None) -> list[Fit | None]:
+def rules(
+    steps: Sequence[TraceStep], actions: Sequence[Action], similarity: Similarity | None = None
+) -> list[Fit | None]:
     english = in_english([step.text for step in steps], {*VERBS, *vocabulary.VERBS})
     wants = {step: wants_of(step, known, similarity) for step, known in zip(steps, english, strict=True)}
     run = CodingRun(steps, actions)
     changes = Changes(run, {step: want for step in steps for want in wants[step][:1] if want.kind in CHANGES})
 
-    def fit(step: Step, want: Want) -> Fit:
+    def fit(step: TraceStep, want: Want) -> Fit:
         is_change = want is changes.wants.get(step)
         found = changes.fit(step) if is_change else _by_kind(run, step, want)
         found = _with_handed_over(run, step, found, is_change=is_change, edited=bool(changes.in_span.get(step)))
@@ -52,7 +54,7 @@ def _all_of(fits: list[Fit]) -> Fit | None:
     return replace(fits[0], possible=[at for fit in fits for at in (*fit.actions, *fit.possible)]) if fits else None
 
 
-def _by_kind(run: CodingRun, step: Step, want: Want) -> Fit:
+def _by_kind(run: CodingRun, step: TraceStep, want: Want) -> Fit:
     sure_kinds, possible_kinds, lack = _DONE_BY.get(want.kind) or _DONE_BY["run"]
     sure, possible = [], []
     for work in run.since(step):
@@ -68,7 +70,7 @@ def _by_kind(run: CodingRun, step: Step, want: Want) -> Fit:
     return Fit(sure, possible, why=f"no action {lack.format(want.named_files or 'anything')}")
 
 
-def _may_be_for_something_else(run: CodingRun, step: Step, want: Want, work: Work) -> bool:
+def _may_be_for_something_else(run: CodingRun, step: TraceStep, want: Want, work: Work) -> bool:
     if want.kind == "verify":
         # Neither the script that makes a change nor what ran before it is a check of it.
         is_early = want.after_change and work.at < run.first_change(step) < len(run.actions)
@@ -77,7 +79,7 @@ def _may_be_for_something_else(run: CodingRun, step: Step, want: Want, work: Wor
     return want.kind == "read" and not want.files and step.ticked_at is not None and work.at >= step.ticked_at
 
 
-def _with_handed_over(run: CodingRun, step: Step, fit: Fit, *, is_change: bool, edited: bool) -> Fit:
+def _with_handed_over(run: CodingRun, step: TraceStep, fit: Fit, *, is_change: bool, edited: bool) -> Fit:
     """A subagent, or a tool that the rules do not know, may have done anything."""
     sure, possible = [*fit.actions], [*fit.possible]
     for work in (work for work in run.during(step) if work.effect.kind == "unknown"):
@@ -90,7 +92,7 @@ def _with_handed_over(run: CodingRun, step: Step, fit: Fit, *, is_change: bool, 
     return replace(fit, actions=sorted({*sure}), possible=possible)
 
 
-def _nearest(run: CodingRun, step: Step, want: Want) -> int | None:
+def _nearest(run: CodingRun, step: TraceStep, want: Want) -> int | None:
     """An action on the step's file, or else one in its span, or else the one that shows most of its terms."""
     span = run.spans.get(step, ())
     ranked = (

@@ -10,7 +10,7 @@ from planroute.audit.rules.swe.effects import RUNS, Effect
 from planroute.audit.rules.swe.run import FAINT, PLAIN, STRONG, CodingRun, in_project
 from planroute.audit.rules.swe.steps import SCRIPT, Want
 from planroute.audit.rules.terms import claims, terms_in
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
 _CHANGING = {"edit", "remove", "install"}
 _TEST_FILE = re.compile(r"(?i:(?<![a-z])(?:(?:conf)?test(?!bed)|specs?\b|e2e|evals?\b|fixture))|[a-z]Test")
@@ -22,7 +22,7 @@ _ON_PROSE = re.compile(r"doc|readme|changelog|note|prompt|guide|\.(?:md|rst|txt)
 
 
 class Changes:
-    def __init__(self, run: CodingRun, wants: Mapping[Step, Want]) -> None:
+    def __init__(self, run: CodingRun, wants: Mapping[TraceStep, Want]) -> None:
         self.run, self.wants = run, wants
         self.edits = {step: dict(sorted(self._edits(step))) for step in wants}
         """For each step, the actions that change the right kind of file, each with the best share that it shows."""
@@ -30,7 +30,7 @@ class Changes:
             step: {at: share for at, share in edits.items() if step not in run.spans or at in run.spans[step]}
             for step, edits in self.edits.items()
         }
-        self.takers: dict[int, dict[Step, float]] = defaultdict(dict)
+        self.takers: dict[int, dict[TraceStep, float]] = defaultdict(dict)
         """`in_span` the other way round."""
         for step, edits in self.in_span.items():
             for at, share in edits.items():
@@ -39,7 +39,7 @@ class Changes:
         telling = (step for step, want in wants.items() if run.terms[step].weights and not want.files)
         self.claims = claims({step: self.in_span[step] for step in telling if not step.optional})
 
-    def _edits(self, step: Step) -> Iterator[tuple[int, float]]:
+    def _edits(self, step: TraceStep) -> Iterator[tuple[int, float]]:
         want = self.wants[step]
         for work in (work for work in self.run.since(step) if work.effect.kind in _CHANGING):
             share = self.run.share(step, work)
@@ -47,7 +47,7 @@ class Changes:
             if _could_make(step, replace(want, files=frozenset()) if any_file else want, work.effect, share):
                 yield work.at, share
 
-    def fit(self, step: Step) -> Fit:
+    def fit(self, step: TraceStep) -> Fit:
         edits, inside = self.edits[step], self.in_span[step]
         makes = self._makes if inside else self._makes_out_of_its_span
         verdicts = {at: makes(step, at) for at in inside or edits}
@@ -56,7 +56,7 @@ class Changes:
             return Fit(sure, [*edits])
         return self._without_an_edit(step, [at for at, verdict in verdicts.items() if verdict is not False])
 
-    def _is_thin(self, step: Step) -> bool:
+    def _is_thin(self, step: TraceStep) -> bool:
         """Whether all the step's edits together still leave it open that the change was made."""
         run, want = self.run, self.wants[step]
         edits = [work for work in run.work if work.at in self.edits[step] and work.effect.kind in _CHANGING]
@@ -75,12 +75,12 @@ class Changes:
         names = run.terms[step].identifiers - terms_in(" ".join(want.files))
         return len(names) > 1 and names.isdisjoint(shown)
 
-    def _plans_a_script(self, step: Step) -> bool:
+    def _plans_a_script(self, step: TraceStep) -> bool:
         """Whether the plan as a whole is that of a throwaway script, by its first step or the words around it."""
         first = next(each for each in self.run.terms if each.since == step.since)
         return bool(SCRIPT.search(f"{first.text} {self.run.actions[step.since].said}"))
 
-    def _makes(self, step: Step, at: int) -> bool | None:
+    def _makes(self, step: TraceStep, at: int) -> bool | None:
         """Whether an edit makes the step's change, or None if it may."""
         run, want, share = self.run, self.wants[step], self.edits[step][at]
         if share >= PLAIN or not run.terms[step].weights or want.on_script:
@@ -95,7 +95,7 @@ class Changes:
         # A change by line number shows no name. What is created does.
         return (self.claims.get(step) == at and (share >= FAINT or want.kind == "edit")) or None
 
-    def _makes_out_of_its_span(self, step: Step, at: int) -> bool | None:
+    def _makes_out_of_its_span(self, step: TraceStep, at: int) -> bool | None:
         """Likewise for an edit that was made while the agent said that it was on something else."""
         share, on_its_file = self.edits[step][at], bool(self.wants[step].files)
         taken = not self.run.spans.keys().isdisjoint(self.takers[at])
@@ -103,7 +103,7 @@ class Changes:
             return True
         return None if share >= (PLAIN if taken else FAINT) or on_its_file else False
 
-    def _without_an_edit(self, step: Step, possible: list[int]) -> Fit:
+    def _without_an_edit(self, step: TraceStep, possible: list[int]) -> Fit:
         run, want = self.run, self.wants[step]
         others = [work for work in run.during(step) if work.effect.kind in RUNS or want.touched_by(work.effect)]
         commands = [work for work in others if work.effect.kind == "run"]
@@ -135,7 +135,7 @@ def _removes(effect: Effect) -> bool:
     return effect.kind == "remove" and not effect.scratch
 
 
-def _could_make(step: Step, want: Want, effect: Effect, share: float) -> bool:
+def _could_make(step: TraceStep, want: Want, effect: Effect, share: float) -> bool:
     """Whether it is a change to the right kind of file. `share` is how much of the step it shows."""
     if effect.kind != "edit" and want.kind == "create":
         return False

@@ -10,7 +10,7 @@ from planroute.audit.rules.swe.effects import Effect, effects_of
 from planroute.audit.rules.swe.steps import VERBS
 from planroute.audit.rules.terms import terms_in, terms_of
 from planroute.audit.rules.ticks import spans_of
-from planroute.audit.trace import Action, Step
+from planroute.audit.trace import Action, TraceStep
 
 # Shares of a step's terms that an action shows.
 STRONG, PLAIN, FAINT = 0.75, 0.5, 0.25
@@ -33,7 +33,7 @@ class Work:
 
 
 class CodingRun:
-    def __init__(self, steps: Sequence[Step], actions: Sequence[Action]) -> None:
+    def __init__(self, steps: Sequence[TraceStep], actions: Sequence[Action]) -> None:
         self.actions = actions
         self.work = [
             Work(at, effect, actions[at].failed and len(effects) == 1)
@@ -45,20 +45,20 @@ class CodingRun:
         self.spans = spans_of(steps, len(actions))
         self.terms = terms_of(steps, _IGNORED)
 
-    def share(self, step: Step, work: Work) -> float:
+    def share(self, step: TraceStep, work: Work) -> float:
         return self.terms[step].share_in(work.terms)
 
     def is_for_a_step(self, work: Work) -> bool:
         return any(self.share(step, work) >= STRONG for step in self.terms)
 
-    def since(self, step: Step) -> list[Work]:
+    def since(self, step: TraceStep) -> list[Work]:
         return [work for work in self.work if work.at >= step.since]
 
-    def during(self, step: Step) -> list[Work]:
+    def during(self, step: TraceStep) -> list[Work]:
         """The work in the step's span, or all since the plan if it has none."""
         return [work for work in self.since(step) if step not in self.spans or work.at in self.spans[step]]
 
-    def first_change(self, step: Step) -> int:
+    def first_change(self, step: TraceStep) -> int:
         """The first action since the step was planned that changes a lasting file, or else the end of the run."""
         return min((at for at in self.editing if at >= step.since), default=len(self.actions))
 
@@ -67,7 +67,7 @@ class CodingRun:
         later = (action for action in self.actions[at:] if action.tool != self.actions[at].tool)
         return next((action.by_subagent for action in later), False)
 
-    def never_begun(self, step: Step) -> bool:
+    def never_begun(self, step: TraceStep) -> bool:
         """Whether it is still pending on a list that the agent keeps up."""
         return bool(step.marks and self.spans) and step not in self.spans
 

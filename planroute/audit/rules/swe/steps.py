@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from planroute.audit.rules import Similarity
 from planroute.audit.rules.phrases import READ_CHARS, Clause, clauses, lexicon
 from planroute.audit.rules.swe.effects import Effect
-from planroute.audit.trace import Step
+from planroute.audit.trace import TraceStep
 
 VERBS = lexicon(
     read="audit examine explore find grep inspect investigate list locate look look_at look_for open read research "
@@ -98,7 +98,7 @@ class Want:
         return not self.files or any(one.endswith(other) or other.endswith(one) for one, other in pairs)
 
 
-def wants_of(step: Step, english: bool, similarity: Similarity | None) -> list[Want]:
+def wants_of(step: TraceStep, english: bool, similarity: Similarity | None) -> list[Want]:
     """What has to be done for a step. Nothing, if it is a thought or hangs on a condition."""
     text = _LABEL.sub("", step.text)
     if not english:
