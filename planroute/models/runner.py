@@ -7,10 +7,19 @@ dropped. Only the end of a process is sure to free it.
 import json
 import os
 import sys
+import threading
 from contextlib import suppress
+from queue import SimpleQueue
 from typing import Any
 
 from planroute.state.errors import require
+
+
+def _read(lines: SimpleQueue[str]) -> None:
+    for line in sys.stdin:
+        lines.put(line)
+    # The caller has gone, and a request may take minutes of every core.
+    os._exit(0)
 
 
 def serve() -> None:
@@ -19,8 +28,10 @@ def serve() -> None:
     os.dup2(2, 1)
     os.environ.setdefault("RUST_LOG", "error")
     mistralrs, runner = require("mistralrs", "local"), None
-    for line in sys.stdin:
-        asked = json.loads(line)
+    lines: SimpleQueue[str] = SimpleQueue()
+    threading.Thread(target=_read, args=(lines,), daemon=True).start()
+    while True:
+        asked = json.loads(lines.get())
         said: dict[str, Any] = {}
         try:
             if runner is None:
