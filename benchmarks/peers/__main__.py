@@ -7,15 +7,16 @@ import sys
 from importlib.metadata import version
 
 from benchmarks.peers.catalog import tools
+from benchmarks.peers.commands import audit, start
 from benchmarks.peers.crowd import RUNS, crowd
-from benchmarks.peers.features import audit, modes, start
+from benchmarks.peers.features import features
 from benchmarks.peers.growth import approvals, long, turns
 from benchmarks.peers.latency import chain, reads
 from benchmarks.peers.overhead import steps, turn
 
 # The crowd comes first: a process that it starts inherits the peak memory of this one.
-_ROWS = (crowd, chain, reads, tools, steps, turn, long, turns, approvals, modes, audit)
-ROWS = {row.__name__: row for row in _ROWS} | {"help": start}
+_ROWS = (crowd, chain, reads, tools, steps, turn, long, turns, approvals, features, audit, start)
+ROWS = {row.__name__: row for row in _ROWS}
 
 
 def main() -> bool:

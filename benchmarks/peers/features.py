@@ -1,106 +1,133 @@
-"""planroute alone: each mode and the audit, through Python and the command line, on small and large inputs."""
+"""planroute alone: each feature through Python, a server and the command line, on a small job and a large one."""
 
 import json
-import os
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.types import Command
+
+from benchmarks.peers import app
+from benchmarks.peers.commands import command_seconds
 from benchmarks.peers.contenders import LIMITS
-from benchmarks.peers.figures import Figure, Goal, cost
-from benchmarks.peers.job import reader, writer
-from planroute import create_plan_agent
-from planroute.audit import audit as audited
-from planroute.audit import read_traces, summarize
+from benchmarks.peers.figures import Figure, cpu_of
+from planroute import MCPTools
 from planroute.state.modes import MODES
 from planroute.tools.tool import RUN_PLAN
+from tests.dev_server import langgraph_dev
 from tests.openai_server import OpenAIServer, all_roles, calls, tagged
-from tests.world import THREAD, script, step
-
-tools = [reader(), writer()]
+from tests.world import step
 
 _LENGTHS = (4, 200)
-_SPLIT = {"subgoals": [{"id": "all", "goal": "Close them", "tools": [each.name for each in tools], "needs": []}]}
+_ROOT = str(Path(__file__).parents[2])
+_MCP = {"mcpServers": {"own": {"command": sys.executable, "args": ["-m", "benchmarks.peers.mcp_server"], "cwd": _ROOT}}}
+
+Send = Callable[..., dict[str, Any]]
+"""Makes one run on a thread, from an `input` or a `resume`, and gives the state."""
 
 
-def _program(length: int) -> str:
-    pair = """close_record(read_record(f"k0-{number}")["next"])"""
-    return f"for number in range({length // 2}):\n    {pair}\nreply('Done.')"
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    commands: list[list[str]]
+    """What follows `planroute`, up to the options that all have. None are listed if it has no such feature."""
+    graph: str = "plain"
+    given: dict[str, Any] = field(default_factory=dict)
+    stream: tuple[str, ...] = ("values",)
+
+    @property
+    def mode(self) -> str:
+        return self.given.get("mode", "predefined")
+
+    def run(self, send: Send, length: int) -> None:
+        out = send(input={"messages": app.task(length), **self.given})
+        if out["proposed"]:
+            out = send(input={"confirm": True})
+        elif out["status"] == "running":
+            out = send(resume={"decisions": [{"type": "approve"}] * (length // 2)})
+        assert (out["status"], len(out["changes"])) == ("completed", length // 2), out["error"]
 
 
-def _run(mode: str, agent: Any) -> dict[str, Any]:
-    out = agent.invoke({"messages": "Go.", "mode": mode}, THREAD)
-    assert out["status"] == "completed", out["error"]
-    return out
+_FEATURES = (
+    *(Feature(mode, [["run", "--yes", "--mode", mode]], given={"mode": mode}) for mode in MODES),
+    Feature("a proposal and its yes", [["run", "--dry-run"], ["apply"]], given={"dry_run": True}),
+    Feature("a batch of approvals", [["run"], ["resume", "--decision", "approve", "--all"]], "approving"),
+    Feature("middleware", [], "with_middleware"),
+    Feature("a chat UI's stream", [], stream=("values", "messages")),
+    Feature("tools over MCP", [["run", "--yes"]], "over_mcp"),
+)
 
 
-def _agent(length: int, checkpointer: Any = None) -> Any:
-    model = script(plan=_program(length), work=_program(length), orchestrate=_SPLIT)
-    return create_plan_agent(model, tools, checkpointer=checkpointer, limits=LIMITS)
-
-
-def _command(*args: object) -> float:
-    """The CPU seconds of one command, from its start to its exit."""
-    before = os.times()
-    command = [sys.executable, "-m", "planroute", *map(str, args)]
-    subprocess.run(command, check=True, capture_output=True, env={**os.environ, "OPENAI_API_KEY": "unused"})
-    after = os.times()
-    return after.children_user + after.children_system - before.children_user - before.children_system
-
-
-def _replies(mode: str, length: int) -> dict[str, Any]:
-    program = _program(length)
-    own = {"plan": tagged(program), "split": _SPLIT, "tools": calls(RUN_PLAN, program=program)}
-    return all_roles(mode, step("unused", "read_record")) | own
-
-
-def modes() -> Iterator[Figure]:
-    """Each mode on a loop of 4 and of 200 calls, half of them writes, through Python and the command line."""
-    for mode in MODES:
-        _run(mode, _agent(2))
-    for length in _LENGTHS:
-        costs = {mode: cost(partial(_agent, length), partial(_run, mode), 1).ms for mode in MODES}
-        yield Figure(f"{length} calls through Python: CPU", costs, "ms")
-    with OpenAIServer() as server, tempfile.TemporaryDirectory() as folder:
-        options = ["--tools", __name__, "--model", "openai:scripted", "--base-url", server.url, "--yes"]
-        options += ["--db", f"{folder}/runs.db", "--limit", f"max_model_calls={LIMITS.max_model_calls}"]
-        for length in _LENGTHS:
-            seconds = {}
-            for mode in MODES:
-                server.replies = _replies(mode, length)
-                seconds[mode] = _command("run", "Go.", "--mode", mode, *options)
-            yield Figure(f"{length} calls through the command line and a model on loopback: CPU", seconds, "s")
-        server.shutdown()
-
-
-def audit() -> Iterator[Figure]:
-    """The audit of planroute's own runs, from the file to the summary. For other traces, see audit.py."""
+def features() -> Iterator[Figure]:
+    """Each mode, proposals, approvals, middleware, a chat UI's stream and MCP, on 4 calls and on 200."""
     with tempfile.TemporaryDirectory() as folder:
-        file = Path(folder, "runs.jsonl")
-        for runs, length in ((1, 4), (1, 1000), (1000, 10)):
-            file.write_text(f"{json.dumps({'ledger': _run('predefined', _agent(length))['ledger']})}\n" * runs)
-            started = time.process_time()
-            summarize(map(audited, read_traces(file)))
-            seconds = {
-                "Python": time.process_time() - started,
-                "command line": _command("audit", file),
-                "command line, with --html": _command("audit", file, "--html", file.with_suffix(".html")),
-            }
-            yield Figure(f"The audit of {runs:,} x {length:,} calls: CPU", seconds, "s")
+        for name, interface in (("Python", _python), ("langgraph dev", _server), ("the command line", _command_line)):
+            with ExitStack() as stack:
+                seconds_of = interface(stack, Path(folder))
+                for length in (2, *_LENGTHS):
+                    costs = {each.name: 1000 * took for each in _FEATURES if (took := seconds_of(each, length))}
+                    if length in _LENGTHS:
+                        yield Figure(f"{length} calls through {name}: CPU", costs, "ms")
 
 
-def start() -> Iterator[Figure]:
-    """`planroute --help`."""
-    walls, cpus = [], []
-    for _ in range(9):
-        started = time.perf_counter()
-        cpus.append(_command("--help"))
-        walls.append(time.perf_counter() - started)
-    wall, cpu = statistics.median(walls), statistics.median(cpus)
-    yield Figure("planroute --help", {"CPU": cpu}, "s", Goal("wall time", wall, 0.3))
+def _python(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | None]:
+    saver = stack.enter_context(SqliteSaver.from_conn_string(str(folder / "python.db")))
+    graphs = vars(app) | {"over_mcp": app.agent(stack.enter_context(MCPTools(_MCP)))}
+
+    def send(feature: Feature, thread: str, input: Any = None, resume: Any = None) -> Any:
+        graph = graphs[feature.graph].copy({"checkpointer": saver})
+        given, config = input or Command(resume=resume), {"configurable": {"thread_id": thread}}
+        if len(feature.stream) == 1:
+            return graph.invoke(given, config)
+        return dict(graph.stream(given, config, stream_mode=[*feature.stream]))["values"]
+
+    return lambda feature, length: cpu_of(partial(feature.run, partial(send, feature, uuid.uuid4().hex), length))
+
+
+def _server(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | None]:
+    graphs = {name: f"{app.__name__}:{name}" for name in ("plain", "approving", "with_middleware")}
+    (folder / "langgraph.json").write_text(json.dumps({"dependencies": ["."], "graphs": graphs}))
+    client = stack.enter_context(langgraph_dev(folder, PYTHONPATH=_ROOT))
+
+    def send(feature: Feature, thread: str, input: Any = None, resume: Any = None) -> Any:
+        given = {"input": input} if input else {"command": {"resume": resume}}
+        parts = client.runs.stream(thread, feature.graph, stream_mode=[*feature.stream], **given)
+        return [part.data for part in parts if part.event == "values" and "status" in part.data][-1]
+
+    def seconds(feature: Feature, length: int) -> float | None:
+        run = partial(feature.run, partial(send, feature, client.threads.create()["thread_id"]), length)
+        return cpu_of(run) if feature.graph in graphs else None
+
+    return seconds
+
+
+def _command_line(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | None]:
+    model = stack.enter_context(OpenAIServer())
+    stack.callback(model.shutdown)
+    (folder / "mcp.json").write_text(json.dumps(_MCP))
+
+    def seconds(feature: Feature, length: int) -> float | None:
+        program, thread = app.program(app.task(length)), uuid.uuid4().hex
+        own = {"plan": tagged(program), "split": app.SPLIT, "tools": calls(RUN_PLAN, program=program)}
+        model.replies = all_roles(feature.mode, step("unused", "read_record")) | own
+        first = [app.task(length), "--thread", thread, "--model", "openai:scripted", "--base-url", model.url]
+        first += ["--mcp", str(folder / "mcp.json")] if feature.graph == "over_mcp" else ["--tools", app.__name__]
+        first += ["--limit", f"max_model_calls={LIMITS.max_model_calls}"]
+        return sum(
+            command_seconds(
+                *words,
+                *([thread] if number else first),
+                *("--db", folder / "runs.db"),
+                succeeds=number == len(feature.commands) - 1,
+            )
+            for number, words in enumerate(feature.commands if length in _LENGTHS else ())
+        )
+
+    return seconds

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,7 +66,7 @@ class Cost(NamedTuple):
 
 def cpu_seconds() -> float:
     """Of all threads, and of the child processes, in which programs run."""
-    times, children = os.times(), (child.cpu_times() for child in psutil.Process().children())
+    times, children = os.times(), (child.cpu_times() for child in psutil.Process().children(recursive=True))
     return time.process_time() + times.children_user + times.children_system + sum(c.user + c.system for c in children)
 
 
@@ -73,20 +74,20 @@ def cost(build: Callable[[Any], Any], use: Callable[[Any], object], count: int, 
     """The CPU time while an agent is used, and what its checkpointer stores, each over `count`."""
     if in_memory:
         saver = InMemorySaver()
-        seconds = _cpu_of(use, build(saver))
+        seconds = cpu_of(partial(use, build(saver)))
         return Cost(1000 * seconds / count, _size([saver.storage, saver.writes, saver.blobs]) / 1000 / count)
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "runs.db")
         with SqliteSaver.from_conn_string(str(file)) as database:
             database.setup()
-            seconds = _cpu_of(use, build(database))
+            seconds = cpu_of(partial(use, build(database)))
         return Cost(1000 * seconds / count, file.stat().st_size / 1000 / count)
 
 
-def _cpu_of(use: Callable[[Any], object], agent: Any) -> float:
+def cpu_of(work: Callable[[], object]) -> float:
     gc.collect()
     started = cpu_seconds()
-    use(agent)
+    work()
     return cpu_seconds() - started
 
 

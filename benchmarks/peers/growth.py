@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from langchain_core.language_models import FakeListChatModel
 from langgraph.types import Command
 
-from benchmarks.peers.contenders import LIMITS, PLAN_FILE, PLANROUTE, STATEMENTS
+from benchmarks.peers.contenders import LIMITS, PEERS, PLAN_FILE, PLANROUTE, STATEMENTS
 from benchmarks.peers.figures import Cost, Figure, Goal, cost
 from benchmarks.peers.job import Job, reader, writer
 from benchmarks.peers.model import Solver
@@ -39,9 +40,13 @@ def turns() -> Iterator[Figure]:
 
     def converse(count: int, agent: Any) -> None:
         for _ in range(count):
-            assert agent.invoke({"messages": "q" * 2000}, _THREAD)["status"] == "completed"
+            assert agent.invoke({"messages": "q" * 2000}, _THREAD)["messages"][-1].text == "a" * 2000
 
     yield from _scaled("A turn", build, converse, 50)
+    peer, model = PEERS[0], FakeListChatModel(responses=["a" * 2000])
+    yield from _scaled(
+        f"A turn of {peer.name}", lambda saver: peer.factory(model, [], checkpointer=saver), converse, 50, bound=None
+    )
 
 
 def approvals() -> Iterator[Figure]:
@@ -61,13 +66,17 @@ def approvals() -> Iterator[Figure]:
     yield from _scaled("An approval", build, approve, 20)
 
 
-def _scaled(what: str, build: Callable[[Any], Any], work: Callable[[int, Any], None], few: int) -> Iterator[Figure]:
+def _scaled(
+    what: str, build: Callable[[Any], Any], work: Callable[[int, Any], None], few: int, bound: float | None = _BOUND
+) -> Iterator[Figure]:
     cost(build, partial(work, 2), 2)
-    yield from _growth(what, {f"of {count:,}": cost(build, partial(work, count), count) for count in (few, 10 * few)})
+    yield from _growth(
+        what, {f"of {count:,}": cost(build, partial(work, count), count) for count in (few, 10 * few)}, bound
+    )
 
 
-def _growth(what: str, costs: dict[str, Cost]) -> Iterator[Figure]:
+def _growth(what: str, costs: dict[str, Cost], bound: float | None = _BOUND) -> Iterator[Figure]:
     for measure, unit, field in (("CPU", "ms", "ms"), ("stored", "KB", "kb")):
         values = {name: getattr(each, field) for name, each in costs.items()}
         few, many = values.values()
-        yield Figure(f"{what}: {measure}", values, unit, Goal("growth", many / few, _BOUND))
+        yield Figure(f"{what}: {measure}", values, unit, Goal("growth", many / few, bound) if bound else None)
