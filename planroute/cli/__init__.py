@@ -8,8 +8,10 @@ from collections.abc import Sequence
 
 def main(args: Sequence[str] | None = None) -> None:
     """Run one command, and exit with its status."""
-    # Imports make half a million lasting objects. At the usual 700, searching them for cycles is a fifth of start-up.
-    gc.set_threshold(100_000)
+    # Imports make half a million lasting objects, and searching them for cycles would be a fifth of start-up.
+    gc.set_threshold(1_000_000)
+    if _collect_sooner not in gc.callbacks:
+        gc.callbacks.append(_collect_sooner)
     from planroute.cli.app import app
 
     try:
@@ -20,3 +22,8 @@ def main(args: Sequence[str] | None = None) -> None:
         if message and "--json" in (sys.argv[1:] if args is None else args):
             print(json.dumps({"status": None, "error": message()}))
         raise
+
+
+def _collect_sooner(phase: str, info: object) -> None:
+    """Start-up is long over, and garbage must not pile up in a long study."""
+    gc.set_threshold(100_000)

@@ -2,14 +2,15 @@
 
 import os
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
+from functools import cache
 from queue import Empty, SimpleQueue
-from typing import Annotated, Any, TypeGuard
+from typing import Any, TypeGuard, get_args
 
 from langchain_core.runnables import RunnableConfig
-from pydantic import Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 from rich.live import Live
 from rich.spinner import Spinner
 
@@ -20,7 +21,9 @@ from planroute.graphs.compiled import PlanAgent
 from planroute.state.errors import SetupError
 from planroute.state.events import Event
 
-_EVENT: TypeAdapter[Event] = TypeAdapter(Annotated[Event, Field(discriminator="type")])
+_EVENTS = {get_args(kind.__annotations__["type"])[0]: kind for kind in get_args(Event)}
+# Each when its first event comes: all at once would slow the start.
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 # Where no spinner can turn, as in a log, a line says this often that the run is alive.
 _HEARTBEAT_S = 20
 
@@ -95,6 +98,6 @@ def _awaited(terminal: Terminal, inbox: SimpleQueue[Event | Future[Any]]) -> Ite
 def _is_event(chunk: object) -> TypeGuard[Event]:
     """Tools write to the same stream."""
     try:
-        return "at" in _EVENT.validate_python(chunk)
-    except ValidationError:
+        return isinstance(chunk, dict) and "at" in _adapter(_EVENTS[chunk["type"]]).validate_python(chunk)
+    except (KeyError, TypeError, ValidationError):
         return False

@@ -37,7 +37,7 @@ Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
 
 class _Part(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
     def stored(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_defaults=True)
@@ -48,47 +48,52 @@ class Fallback(_Part):
 
     tool: str
     args: dict[str, Any] = {}
-    timeout_s: Seconds | None = None
-    """The fallback's own time limit."""
+    timeout_s: Seconds | None = Field(default=None, description="The fallback's own time limit.")
 
 
 class Condition(_Part):
     """True when a value fits a JSON Schema."""
 
-    value: str
-    """A reference."""
-    fits: Schema
-    """JSON Schema, such as {"minimum": 100} or {"const": "late"}."""
+    value: str = Field(description="A reference.")
+    fits: Schema = Field(description='JSON Schema, such as {"minimum": 100} or {"const": "late"}.')
 
 
 class Step(_Part):
     """A call step (`tool`, `args`) or a goal step (`goal`, `tools`)."""
 
-    id: Annotated[str, Field(pattern=r"^[\w-]+$", max_length=64)]
-    """The name by which later steps refer to the result."""
+    id: Annotated[str, Field(pattern=r"^[\w-]+$", max_length=64)] = Field(
+        description="The name by which later steps refer to the result."
+    )
     tool: str | None = None
     args: dict[str, Any] = {}
-    goal: Annotated[str, Field(min_length=1)] | None = None
-    """What a model is to achieve in a short tool loop."""
-    tools: list[str] = []
-    """The only tools that the goal's worker may call."""
-    expect: Schema | None = None
-    """JSON Schema for the result, which may hold references. By default, the tool's own."""
-    defaults: dict[str, Any] = {}
-    """Values for fields of the result that are missing or ill-typed, by dotted path."""
-    when: str | Condition | None = None
-    """The step is skipped if this is false, null, 0 or empty. Other text is a mismatch."""
-    for_each: str | None = None
-    """A reference to a list. The step runs once for each ${item}, and its result is a list."""
-    retries: Annotated[int, Field(ge=0, le=10)] = 0
-    """More tries after a failure. Not for writes."""
-    backoff_s: Annotated[float, Field(ge=0, le=60)] = 0.5
-    """The wait before the first retry. It doubles each time."""
-    timeout_s: Seconds | None = None
-    """The time limit of each of the step's calls."""
+    goal: Annotated[str, Field(min_length=1)] | None = Field(
+        default=None, description="What a model is to achieve in a short tool loop."
+    )
+    tools: list[str] = Field(default=[], description="The only tools that the goal's worker may call.")
+    expect: Schema | None = Field(
+        default=None, description="JSON Schema for the result, which may hold references. By default, the tool's own."
+    )
+    defaults: dict[str, Any] = Field(
+        default={}, description="Values for fields of the result that are missing or ill-typed, by dotted path."
+    )
+    when: str | Condition | None = Field(
+        default=None, description="The step is skipped if this is false, null, 0 or empty. Other text is a mismatch."
+    )
+    for_each: str | None = Field(
+        default=None,
+        description="A reference to a list. The step runs once for each ${item}, and its result is a list.",
+    )
+    retries: Annotated[int, Field(ge=0, le=10)] = Field(
+        default=0, description="More tries after a failure. Not for writes."
+    )
+    backoff_s: Annotated[float, Field(ge=0, le=60)] = Field(
+        default=0.5, description="The wait before the first retry. It doubles each time."
+    )
+    timeout_s: Seconds | None = Field(default=None, description="The time limit of each of the step's calls.")
     fallback: Fallback | None = None
-    repeat: bool = False
-    """Make this write even if an earlier plan of the turn has made the same one."""
+    repeat: bool = Field(
+        default=False, description="Make this write even if an earlier plan of the turn has made the same one."
+    )
 
     @property
     def text(self) -> str:
@@ -104,10 +109,8 @@ class Step(_Part):
 class Subgoal(Step):
     """A goal step in the tree of hierarchical mode."""
 
-    needs: list[str] = []
-    """The earlier subgoals whose results it is shown."""
-    split: bool = False
-    """Whether it is split again when reached."""
+    needs: list[str] = Field(default=[], description="The earlier subgoals whose results it is shown.")
+    split: bool = Field(default=False, description="Whether it is split again when reached.")
 
 
 class Statement(Step):
@@ -124,22 +127,32 @@ class Plan(_Part):
     """Steps that planroute checks as a whole and then runs as written."""
 
     steps: list[Step]
-    answer: str | None = None
-    """The reply, with references. Without it a model writes the reply."""
-    note: str | None = None
-    """Why the plan is feasible with these tools. It never reaches the reply."""
-    timezone: Annotated[str, AfterValidator(known_zone)] | None = None
-    """The IANA zone in which "today" is meant. By default, the turn's."""
-    now: Annotated[str, AfterValidator(_instant)] | None = None
-    """The reference time, in ISO 8601 with an offset. By default, the start of the turn."""
-    inputs: dict[str, Schema] = {}
-    """The JSON Schema of each input, by name. With any, a run must give these and no others."""
-    signatures: dict[str, dict[str, str]] = {}
-    """Each tool's effect and types when the plan was made. The check reports what differs now."""
-    may_change: list[str] | None = None
-    """The tools, beside its own, with which a revision or a switch may change things unasked."""
-    json_schema: Annotated[str | None, Field(alias="$schema", exclude=True)] = None
-    """For editors; ignored."""
+    answer: str | None = Field(
+        default=None, description="The reply, with references. Without it a model writes the reply."
+    )
+    note: str | None = Field(
+        default=None, description="Why the plan is feasible with these tools. It never reaches the reply."
+    )
+    timezone: Annotated[str, AfterValidator(known_zone)] | None = Field(
+        default=None, description='The IANA zone in which "today" is meant. By default, the turn\'s.'
+    )
+    now: Annotated[str, AfterValidator(_instant)] | None = Field(
+        default=None, description="The reference time, in ISO 8601 with an offset. By default, the start of the turn."
+    )
+    inputs: dict[str, Schema] = Field(
+        default={}, description="The JSON Schema of each input, by name. With any, a run must give these and no others."
+    )
+    signatures: dict[str, dict[str, str]] = Field(
+        default={},
+        description="Each tool's effect and types when the plan was made. The check reports what differs now.",
+    )
+    may_change: list[str] | None = Field(
+        default=None,
+        description="The tools, beside its own, with which a revision or a switch may change things unasked.",
+    )
+    json_schema: Annotated[str | None, Field(alias="$schema", exclude=True)] = Field(
+        default=None, description="For editors; ignored."
+    )
 
 
 class Split(Plan):

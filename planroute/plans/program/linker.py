@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Iterator
+from functools import cache
 from importlib import resources
 
 from planroute.plans.program.trees import PREFIX
@@ -12,8 +13,12 @@ REPORT = f"{PREFIX}report()"
 """Gives the state of a program that has raised."""
 
 
-def _definitions(file: str) -> Iterator[tuple[str, ast.stmt]]:
-    for node in ast.parse(resources.files(__package__).joinpath(file).read_text(encoding="utf-8")).body:
+# Read on import: a server allows no file access on its event loop.
+_SOURCES = [resources.files(__package__).joinpath(file).read_text("utf-8") for file in ("prelude.py", "stand_ins.py")]
+
+
+def _definitions(source: str) -> Iterator[tuple[str, ast.stmt]]:
+    for node in ast.parse(source).body:
         match node:
             case ast.FunctionDef(name) | ast.AsyncFunctionDef(name) | ast.ClassDef(name):
                 yield name, node
@@ -35,9 +40,10 @@ def _drop_annotations(definition: ast.stmt) -> None:
             node.returns = None
 
 
+@cache
 def _parts() -> dict[str, tuple[str, set[str]]]:
     """Each definition's text with prefixed names, and the names that it needs."""
-    found, parts = dict([*_definitions("prelude.py"), *_definitions("stand_ins.py")]), {}
+    found, parts = dict(each for source in _SOURCES for each in _definitions(source)), {}
     for name, definition in found.items():
         _drop_annotations(definition)
         local = {node.arg for node in ast.walk(definition) if isinstance(node, ast.arg)}
@@ -51,18 +57,14 @@ def _parts() -> dict[str, tuple[str, set[str]]]:
     return parts
 
 
-# Read on import: a server allows no file access on its event loop.
-_PARTS = _parts()
-
-
 def has_part(name: str) -> bool:
-    return PREFIX + name in _PARTS
+    return PREFIX + name in _parts()
 
 
 def linked(code: str) -> str:
     needed: set[str] = set()
-    waiting = set(re.findall(rf"{PREFIX}\w+", code))
-    while waiting := (waiting & _PARTS.keys()) - needed:
+    parts, waiting = _parts(), set(re.findall(rf"{PREFIX}\w+", code))
+    while waiting := (waiting & parts.keys()) - needed:
         needed |= waiting
-        waiting = {name for part in waiting for name in _PARTS[part][1]}
-    return "\n".join([*(text for name, (text, _) in _PARTS.items() if name in needed), code])
+        waiting = {name for part in waiting for name in parts[part][1]}
+    return "\n".join([*(text for name, (text, _) in parts.items() if name in needed), code])
