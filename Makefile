@@ -12,6 +12,7 @@ demo: $(if $(SERVED),.venv/core,.venv/engine .venv/with-local)
 	$(BIN)/planroute demo $(ARGS)
 
 test: .venv/with-dev
+	@$(BIN)/python -m compileall -q planroute  # many tests start a process
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal $(ARGS)
 
 # The embedded model, the notebooks, Studio, installs, kills, real servers and the benchmarks' engines.
