@@ -1,7 +1,8 @@
 """The thread's record of writes. It outlasts failed turns, time travel and a larger graph's retries.
 
 A graph's state cannot hold it, since each of those starts from a checkpoint that knows nothing of later writes. So it
-lies in the same checkpointer in pages of its own: one for each turn, with its intents and results, and an index.
+lies in the same checkpointer in pages of its own: an index, and one for each turn with its intents and results.
+A turn's page also has its large reads, for `results.py`.
 """
 
 import hashlib
