@@ -23,10 +23,14 @@ from langgraph.pregel import Pregel
 from langgraph.pregel._utils import is_xxh3_128_hexdigest
 from langgraph.pregel.protocol import StreamProtocol
 from langgraph.types import Command, Interrupt, PregelTask
+from wrapt import BaseObjectProxy
 
 __all__ = ["DEFAULT_RECURSION_LIMIT", "RunnableCallable", "ensure_config"]
 
 G = TypeVar("G")
+
+HIDDEN_PREFIX = "__pregel_"
+"""LangGraph keeps a config's keys that start so out of checkpoint metadata, traces and streamed checkpoints."""
 
 merge_messages = _messages_delta_reducer
 """`add_messages` will not do for a delta channel: LangGraph gives new messages their ids only under this reducer."""
@@ -84,18 +88,25 @@ def graph_namespace(config: RunnableConfig) -> str:
 def checkpointer_of(config: RunnableConfig, own: Any = None) -> Any:
     """The checkpointer in force: an enclosing graph's or a server's, else the graph's own."""
     saver = None if own is False else config.get("configurable", {}).get(keys.CONFIG_KEY_CHECKPOINTER, own)
-    return getattr(saver, "__wrapped__", saver)
+    return CheckpointerProxy.behind(saver)
+
+
+class CheckpointerProxy(BaseObjectProxy[Any]):
+    @staticmethod
+    def behind(saver: Any) -> Any:
+        """A user's checkpointer may be a proxy too, and is never bypassed."""
+        return saver.__wrapped__ if isinstance(saver, CheckpointerProxy) else saver
 
 
 class GraphWithProxy(CompiledStateGraph[Any, Any, Any, Any]):
     """Its runs, and the methods that read or update its state, reach the checkpointer through `proxy`."""
 
-    def proxy(self, saver: Any, config: RunnableConfig) -> Any:
+    def proxy(self, saver: Any, config: RunnableConfig) -> CheckpointerProxy:
         raise NotImplementedError
 
     def _resolve_checkpointer(self, config: RunnableConfig) -> Any:
         saver = super()._resolve_checkpointer(config)
-        return saver and self.proxy(getattr(saver, "__wrapped__", saver), config)
+        return saver and self.proxy(CheckpointerProxy.behind(saver), config)
 
 
 def own_namespace(graph: Pregel[Any, Any, Any, Any], config: RunnableConfig) -> tuple[str, dict[str, Any]]:

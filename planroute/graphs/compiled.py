@@ -30,7 +30,7 @@ from planroute.runtime.answers import refuse_second_answer
 from planroute.runtime.checkpointers import refuse_own_loop
 from planroute.runtime.claim import Claim
 from planroute.runtime.loops import refuse_shared_loop
-from planroute.runtime.results import WithReferences, stored_results
+from planroute.runtime.results import StoredResults, WithReferences, stored_results
 from planroute.runtime.streams import Reader, detached, driven
 from planroute.runtime.turn import INVOCATION, Invocation
 from planroute.state.errors import SetupError
@@ -50,8 +50,12 @@ class _Compiled(GraphWithProxy):
         return as_subclass(builder.compile(**options), cls)
 
     def proxy(self, saver: Any, config: RunnableConfig) -> WithReferences:
-        invocation: Invocation | None = config.get("configurable", {}).get(INVOCATION)
-        return WithReferences(saver, stored_results(invocation.memo if invocation else {}))
+        given = config.get("configurable", {})
+        invocation: Invocation | None = given.get(INVOCATION)
+        # A tool may read another thread with its run's config.
+        if invocation and invocation.claim and invocation.claim.thread == str(given.get("thread_id")):
+            return WithReferences(saver, stored_results(invocation.memo))
+        return WithReferences(saver, StoredResults())
 
     def _stream(self, run: dict[str, Any]) -> Generator[Any]:
         return cast(Generator[Any], super().stream(**run))

@@ -144,7 +144,7 @@ class Prompter:
         messages = (self.models.system, *thread.earlier(plans=False))
         return "\n".join([*(m.text for m in messages if m), *thread.instructions, turn.journal.turn["task"], *results])
 
-    def record_of(self, turn: Turn, reply: str) -> TurnRecord:
+    def turn_record(self, turn: Turn, reply: str) -> TurnRecord:
         """What later turns keep of this one."""
         journal, thread, masks = turn.journal, self.thread(turn), masks_of(turn)
         entries: list[Entry] = transcript.entries(turn, self.room - size_of(thread.earlier()))

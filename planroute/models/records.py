@@ -18,6 +18,7 @@ from planroute.state.values import parsed
 # Keys of a reply's response_metadata, which no provider is sent. Format 1 stored the second: lines of results.
 RECORD, FOUND = "planroute", "planroute_found"
 
+# As `call_line` writes it. Stored records are read by this, so it is part of their format.
 _BEFORE_RESULT = ") -> "
 
 
@@ -57,7 +58,8 @@ def waiting_proposal(messages: Sequence[BaseMessage]) -> Proposal | None:
 def compact(record: TurnRecord) -> TurnRecord:
     """Without a second copy of the results that its entries show in full."""
     data = {"variables": record["variables"], **({"proposal": record["proposal"]} if "proposal" in record else {})}
-    rest, taken = take_out(data, dict(_shown_results(record)) if digest_of(data) else {})
+    # The names of the variables stay, whatever a result looks like.
+    rest, taken = take_out(data, dict(_shown_results(record)) if digest_of(data) else {}, min_depth=2)
     return record | rest | {"in_entries": [[*place, *path] for path, place in taken]} if taken else record
 
 

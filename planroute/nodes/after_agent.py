@@ -95,7 +95,7 @@ def _sent_back(hooks: Hooks, turn: Turn, shown: list[AnyMessage], left: list[Any
 
 def _record(agent: AgentSpec, turn: Turn, notes: Notes, reply: str) -> TurnRecord:
     """What later turns keep, less what hooks have taken out."""
-    record = agent.prompter.record_of(turn, reply)
+    record = agent.prompter.turn_record(turn, reply)
     if turn.invocation.raises:
         # No hook has passed the results, and one may have raised because of them.
         record["entries"], record["variables"], record["holds_reply"] = [], {}, False

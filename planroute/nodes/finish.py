@@ -46,7 +46,7 @@ async def finish(agent: AgentSpec, turn: Turn, state: object) -> dict[str, Any]:
     reply.name = agent.name
     reply.content = masks_of(turn).for_reply("\n\n".join(filter(None, (agreed_reply(turn), reply.text))))
     answer = str(reply.text)
-    record = agent.prompter.record_of(turn, answer)
+    record = agent.prompter.turn_record(turn, answer)
     # Only if the reply is its text: beside a worker that proposed, another may have asked or failed first.
     if (proposal := journal.proposal) and proposal_in_words(proposal) in (journal.end["answer"] or ""):
         record["proposal"], update["proposed"] = proposal, plain(proposal["calls"])

@@ -63,8 +63,8 @@ def _is_async(saver: Any) -> bool:
 
 
 def _kind(saver: Any) -> str | None:
-    # By name, since PostgreSQL's classes come with an extra.
-    modules = [base.__module__ for base in type(saver).__mro__]
+    # By name, since PostgreSQL's classes come with an extra. `__class__` sees through a proxy.
+    modules = [base.__module__ for base in saver.__class__.__mro__]
     return next((kind for kind in _WHERE for name in modules if name.startswith(f"langgraph.checkpoint.{kind}")), None)
 
 

@@ -18,7 +18,9 @@ async def create_page(turn: Turn, name: str) -> None:
     """One that exists keeps its rows."""
     if (key := (NAMESPACE, name)) not in turn.invocation.memo:
         page = {**empty_checkpoint(), "id": _checkpoint_id(name)}
-        await _ask(turn, "put", thread_config(turn.config, NAMESPACE), page, {"source": "update", "step": -1}, {})
+        await _ask(
+            turn, "put", thread_config(turn.config, _namespace(name)), page, {"source": "update", "step": -1}, {}
+        )
         turn.invocation.memo[key] = True
 
 
@@ -38,7 +40,7 @@ async def read_rows(turn: Turn, name: str) -> list[Any]:
 
 
 def page_address(config: RunnableConfig, name: str) -> RunnableConfig:
-    return thread_config(config, NAMESPACE, checkpoint_id=_checkpoint_id(name))
+    return thread_config(config, _namespace(name), checkpoint_id=_checkpoint_id(name))
 
 
 def rows_in(page: CheckpointTuple | None) -> list[Any]:
@@ -52,6 +54,11 @@ def _note_time(turn: Turn, at: float) -> float:
     latest: float = max(at, memo.get(NAMESPACE, 0))
     memo[NAMESPACE] = latest
     return latest
+
+
+def _namespace(name: str) -> str:
+    """One for each page, since a checkpointer's `prune` keeps one checkpoint of each namespace."""
+    return f"{NAMESPACE}/{_checkpoint_id(name)[-12:]}"
 
 
 def _checkpoint_id(name: str) -> str:

@@ -16,7 +16,7 @@ from planroute.internals import checkpointer_of, task_id, without_task_ids
 from planroute.runtime.claim import Claim
 from planroute.runtime.lineage import CompletedTurn, is_sibling, origin_of, undone_among
 from planroute.runtime.pages import append_rows, create_page, read_rows
-from planroute.runtime.results import digests_of, stored_results
+from planroute.runtime.results import StoredResults, digests_of, stored_results
 from planroute.runtime.turn import Turn
 from planroute.state import keys
 from planroute.state.events import INHERITED, CallEvent, Event, Place, ResultEvent, Status, TurnEvent
@@ -66,25 +66,38 @@ async def write_log(turn: Turn) -> WriteLog:
     return log
 
 
-async def log_writes(turn: Turn, **marks: Any) -> None:
-    """Add the node's writes and large results to the record, before its checkpoint and before any of the writes."""
+async def log_writes(turn: Turn, *, node: str | None = None) -> None:
+    """Add the node's writes and large results to the record, before its checkpoint and before any of the writes.
+
+    With `node`, the id of its task, all its events are added, since they get no checkpoint.
+    """
     events, turn.logged = turn.events[turn.logged :], len(turn.events)
     if not turn.invocation.claim or not events:
         return
-    start, results = turn.journal.turn, stored_results(turn.invocation.memo)
+    stored = stored_results(turn.invocation.memo)
     for page, listed in _rows(turn.journal, events).items():
-        writes = [row for row in listed if "id" in row]
-        if writes and page == start["id"] and page not in (log := await write_log(turn)).turns:
-            await _open(turn, log, _entry(turn, start, log.task))
-        for row in (row for row in writes if "call" in row):
-            row["place"] = exact_place(turn, row["call"])
-        for row in (row for row in listed if "result" in row):
-            if not results.places.keys() >= {*(digests := digests_of(row["result"])).values()}:
-                row["digests"] = digests
-        if rows := [row | marks for row in listed if marks or "id" in row or "digests" in row]:
+        if page == turn.journal.turn["id"] and any("id" in row for row in listed):
+            await _index_own_page(turn)
+        annotated = (_annotated(turn, row, stored, node) for row in listed)
+        if rows := [row for row in annotated if row.keys() & {"id", "digests", "node"}]:
             await create_page(turn, page)
             await append_rows(turn, page, rows)
-            results.add(page, (digest for row in rows for digest in row.get("digests", {}).values()))
+            stored.add(page, (digest for row in rows for digest in row.get("digests", {}).values()))
+
+
+async def _index_own_page(turn: Turn) -> None:
+    start, log = turn.journal.turn, await write_log(turn)
+    if start["id"] not in log.turns:
+        await _open(turn, log, _entry(turn, start, log.task))
+
+
+def _annotated(turn: Turn, row: dict[str, Any], stored: StoredResults, node: str | None) -> dict[str, Any]:
+    """A write's intent gets its place, and a large result that is not stored yet its digests."""
+    row = row | {"node": node} if node else row
+    if "call" in row and "id" in row:
+        return row | {"place": exact_place(turn, row["call"])}
+    digests = digests_of(row["result"]) if "result" in row else {}
+    return row if all(digest in stored.places for digest in digests.values()) else row | {"digests": digests}
 
 
 async def log_in_place_of_checkpoint(turn: Turn) -> bool:

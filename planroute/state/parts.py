@@ -13,7 +13,7 @@ Path = list[str | int]
 SMALLEST_PART = 256
 """In bytes of JSON. A reference to a smaller one would save little."""
 
-# As far as an item of a list in a variable of an event.
+# Each level digests the value once more. This many reach an item of a list in a variable of a ledger's event.
 _DEEPEST = 7
 
 
@@ -28,12 +28,12 @@ def digest_of(value: Any) -> str | None:
     return hashlib.sha256(text).hexdigest()[:24] if len(text) >= SMALLEST_PART else None
 
 
-def take_out(value: Any, places: Mapping[str, P]) -> tuple[Any, list[tuple[Path, P]]]:
+def take_out(value: Any, places: Mapping[str, P], *, min_depth: int = 0) -> tuple[Any, list[tuple[Path, P]]]:
     """The value with None for each part whose digest has a place, and the path and place of each. It is not changed."""
     taken: list[tuple[Path, P]] = []
 
     def without(part: Any, path: Path) -> Any:
-        if (digest := digest_of(part)) and digest in places:
+        if (digest := digest_of(part)) and digest in places and len(path) >= min_depth:
             taken.append((path, places[digest]))
             return None
         if not digest or len(path) == _DEEPEST or isinstance(part, str):

@@ -8,7 +8,7 @@ import pytest
 from langgraph.types import Command
 
 from planroute.state.events import LEDGER_VERSION
-from tests.fixtures.store_threads import agent_on, thread
+from tests.fixtures.store_threads import PAGE, agent_on, thread
 from tests.world import answer, question
 
 
@@ -52,3 +52,14 @@ def test_stored_programs_proposals_and_variables_go_on(version, world):
     assert answer(agent, "approve", thread("program", "proposed"))["answer"] == "Paid."
     assert world.called("pay") == [(7, 2), (7, 3), (7, 4)]
     assert agent.invoke({"plan": "reply(max(kept) * 2)"}, thread("program", "completed"))["answer"] == "2.20"
+
+
+@pytest.mark.parametrize("version", range(2, LEDGER_VERSION + 1))
+def test_stored_references_to_large_results_are_followed(version, world):
+    agent, large = opened(version, world), thread("program", "large")
+    assert agent.get_state(large).values["outputs"] == {"page": PAGE, "parsed": [PAGE], "both": [PAGE, [PAGE]]}
+    assert agent.invoke({"plan": "kept = [page, parsed, both]"}, large)["outputs"]["kept"] == [
+        PAGE,
+        [PAGE],
+        [PAGE, [PAGE]],
+    ]

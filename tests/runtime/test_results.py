@@ -6,10 +6,12 @@ from typing import TypedDict
 
 import pytest
 from langchain.agents.middleware import after_agent
+from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.graph import START, MessagesState, StateGraph
+from wrapt import BaseObjectProxy
 
 from planroute import ScriptedModel, create_plan_agent, read_only, tool_call
 from planroute.runtime.pages import NAMESPACE
@@ -174,7 +176,7 @@ def test_a_graph_that_a_tool_calls_stores_its_own_state_as_it_is(saver):
 def test_a_thread_whose_pages_were_deleted_still_opens_and_says_what_it_lacks(saver):
     agent = agent_of(saver)
     agent.invoke({"messages": "Go."}, THREAD)
-    saver.conn.execute("DELETE FROM writes WHERE checkpoint_ns = ?", [NAMESPACE])
+    saver.conn.execute("DELETE FROM writes WHERE checkpoint_ns LIKE ?", [f"{NAMESPACE}%"])
     assert "deleted from the checkpointer" in str(agent.get_state(THREAD).values["outputs"]["first"])
     out = agent_of(saver, "reply(first['name'])").invoke({"messages": "Again."}, THREAD)
     assert out["answer"] == "a"
@@ -185,3 +187,55 @@ def test_to_change_an_output_changes_no_later_run(load):
     agent = agent_of(InMemorySaver())
     load(agent, agent.invoke({"plan": 'found = read_text("a")'}, THREAD))["outputs"]["found"]["name"] = "changed"
     assert agent.invoke({"plan": 'reply(read_text("a")["name"])'}, THREAD)["answer"] == "a"
+
+
+def test_equal_outputs_are_loaded_as_values_of_their_own(saver):
+    agent = agent_of(saver)
+    agent.invoke({"plan": 'one, other = read("a"), read("a")'}, THREAD)
+    outputs = agent.get_state(THREAD).values["outputs"]
+    outputs["one"].clear()
+    assert outputs["other"] == page("a")
+
+
+def test_a_users_own_proxy_around_the_checkpointer_is_never_bypassed(saver):
+    def of_tenant(method):
+        def call(self, config, *args, **options):
+            ids = config["configurable"]
+            own = {"configurable": {**ids, "thread_id": "tenant " + ids["thread_id"].removeprefix("tenant ")}}
+            return getattr(self.__wrapped__, method)(own, *args, **options)
+
+        return call
+
+    class Tenant(BaseObjectProxy):
+        get_tuple, put, put_writes = map(of_tenant, ("get_tuple", "put", "put_writes"))
+
+        def with_allowlist(self, allowed):
+            return self
+
+    assert agent_of(Tenant(saver)).invoke({"messages": "Go."}, THREAD)["status"] == "completed"
+    threads = saver.conn.execute("SELECT thread_id FROM checkpoints UNION SELECT thread_id FROM writes").fetchall()
+    assert threads == [("tenant " + THREAD["configurable"]["thread_id"],)]
+
+
+def test_a_tool_that_reads_another_thread_leaves_no_reference_to_it(saver):
+    @read_only
+    def peek(config: RunnableConfig) -> dict:
+        """Read what another thread has found."""
+        other = {"configurable": {**config["configurable"], "thread_id": "other", "checkpoint_ns": ""}}
+        return agent.get_state(other).values["outputs"]["found"]
+
+    agent = create_plan_agent(ScriptedModel({}), [read, peek], checkpointer=saver)
+    agent.invoke({"plan": 'found = read("a")'}, {"configurable": {"thread_id": "other"}})
+    agent.invoke({"plan": "seen = peek()"}, THREAD)
+    assert agent.get_state(THREAD).values["outputs"] == {"seen": page("a")}
+
+
+def test_a_result_that_looks_like_the_record_of_its_turns_variables_is_only_a_result(saver):
+    @read_only
+    def lookalike() -> dict:
+        """Give a record."""
+        return {"kept": {"value": "x" * 300}}
+
+    agent = create_plan_agent(ScriptedModel({}), [lookalike], checkpointer=saver)
+    agent.invoke({"plan": 'lookalike()\nkept = "x" * 300'}, THREAD)
+    assert agent.invoke({"plan": "reply(len(kept))"}, THREAD)["answer"] == "300"

@@ -34,7 +34,7 @@ class DyingSaver(InMemorySaver):
         return super().put(*args)
 
     def put_writes(self, config, writes, *args, **more):
-        if config["configurable"]["checkpoint_ns"] == "planroute_writes":
+        if config["configurable"]["checkpoint_ns"].startswith("planroute_writes"):
             self._age()
         elif DyingSaver.life <= 0:
             return

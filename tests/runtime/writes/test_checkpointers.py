@@ -10,7 +10,9 @@ from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
+from planroute import ScriptedModel, create_plan_agent, read_only
 from tests.runtime.writes.plans import FIND, PAY, written
+from tests.world import answer
 
 PLAN = {"plan": written("program", PAY, FIND)}
 POSTGRES = pytest.param("postgres", marks=pytest.mark.slow)
@@ -71,3 +73,32 @@ async def test_an_async_checkpointer_keeps_the_record(world, thread, kind, reque
         world.broken.clear()
         for given, made in ((None, 1), (PLAN, 2)):
             assert (await agent.ainvoke(given, thread))["status"] == "completed" and len(world.called("pay")) == made
+
+
+@pytest.mark.parametrize("saver", [POSTGRES], indirect=True)
+def test_pruning_keeps_the_record_and_the_large_results(world, failed, saver, thread):
+    @read_only
+    def read(name: str) -> str:
+        """Read a long page."""
+        return name * 300
+
+    reader = create_plan_agent(ScriptedModel({}), [read], checkpointer=saver)
+    for name in "abcd":
+        other = {"configurable": {"thread_id": f"{name} {thread}"}}
+        for text in (name, name.upper(), "last"):
+            reader.invoke({"plan": f"found = read({text!r})"}, other)
+        before = reader.get_state(other).values
+        saver.prune([other["configurable"]["thread_id"]])
+        assert reader.get_state(other).values == before and before["outputs"] == {"found": "last" * 300}
+    saver.prune([thread["configurable"]["thread_id"]])
+    assert failed.invoke(PLAN, thread)["status"] == "completed" and len(world.called("pay")) == 1
+
+
+@pytest.mark.parametrize("saver", [POSTGRES], indirect=True)
+def test_a_thread_that_waits_for_an_approval_goes_on_after_pruning(world, saver, thread):
+    agent = world.agent(checkpointer=saver, approve="writes")
+    agent.invoke({"plan": "for amount in (1, 2):\n    pay(find_user('Ann')['id'], amount)"}, thread)
+    for _ in range(2):
+        saver.prune([thread["configurable"]["thread_id"]])
+        out = answer(agent, "approve", thread)
+    assert out["status"] == "completed" and world.called("pay") == [(7, 1), (7, 2)]
