@@ -214,6 +214,13 @@ async def test_postgres_cursor_gives_a_context_manager(kind):
     assert hasattr(cursor, "__aenter__" if kind is AsyncPostgresSaver else "__enter__")
 
 
+def test_the_hidden_prefix_keeps_a_key_out_of_streamed_checkpoints_and_their_metadata():
+    config = {"configurable": {**THREAD["configurable"], f"{internals.HIDDEN_PREFIX}own": "unseen", "plain": "shown"}}
+    graph = StateGraph(State).add_node("node", lambda state: None).add_edge(START, "node").compile(InMemorySaver())
+    seen = str([*graph.stream({"value": 1}, config, stream_mode="debug"), *graph.get_state_history(THREAD)])
+    assert "shown" in seen and "unseen" not in seen
+
+
 def test_each_use_has_a_test_here():
     functions = inspect.getmembers(internals, inspect.isfunction)
     own = {name for name, function in functions if function.__module__ == internals.__name__}

@@ -114,3 +114,12 @@ def test_a_program_that_fails_or_does_not_compile_ends_its_own_run(studio):
     for program, cause in (("check_stock('moon')", "moon"), ("x = 1 / 0", "line 1"), ("open('x')", "open")):
         out, _ = approved_to_the_end(client, assistant, {"plan": program})
         assert out["status"] == ("invalid" if cause == "open" else "failed") and cause in out["error"]
+
+
+@pytest.mark.parametrize("kind", ["debug", "checkpoints", "tasks", "events", "updates", "values", "messages-tuple"])
+def test_a_run_completes_under_each_stream_mode(studio, kind):
+    client, assistant, _ = studio
+    thread, task = client.threads.create()["thread_id"], {"plan": "check_stock('mug')\nreply('Looked.')"}
+    parts = [*client.runs.stream(thread, assistant, input=task, stream_mode=kind, stream_subgraphs=True)]
+    assert not [part for part in parts if part.event == "error"]
+    assert client.threads.get_state(thread)["values"]["answer"] == "Looked."

@@ -12,6 +12,7 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.pregel import Pregel
 
+from planroute.internals import HIDDEN_PREFIX
 from planroute.runtime.claim import Claim
 from planroute.runtime.streams import Reader
 from planroute.runtime.threads import in_thread
@@ -23,8 +24,7 @@ from planroute.state.values import excerpt
 
 E = TypeVar("E", bound=ev.Event)
 
-# LangGraph keeps keys with two underscores out of checkpoint metadata and traces.
-INVOCATION = "__planroute"
+INVOCATION = f"{HIDDEN_PREFIX}planroute"
 
 
 class Halt(Exception):
