@@ -23,7 +23,7 @@ from planroute.models.proposals import call_in_words
 from planroute.models.results import shown_call
 from planroute.runtime.turn import Halt, Turn
 from planroute.state import events as ev
-from planroute.state.values import call_text, excerpt
+from planroute.state.values import call_text, canonical, excerpt
 from planroute.tools.schemas import Mismatch
 from planroute.tools.tool import Tool, Toolbox
 
@@ -220,7 +220,7 @@ class Gate:
 
 def _check_replay(request: Request, tool: str, args: dict[str, Any]) -> None:
     """A recorded result or a person's answer must not serve another call than the one that it was for."""
-    if (request.tool, request.args) != (tool, args):
+    if request.tool != tool or canonical(request.args) != canonical(args):
         now, then = call_text(request.tool, request.args), call_text(tool, args)
         raise Halt("failed", f"step {request.place['step']}: on replay it calls {now}, and not {then}", final=True)
 

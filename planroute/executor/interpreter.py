@@ -34,7 +34,7 @@ from planroute.state.plan import Fallback, Step
 from planroute.state.proposals import Call
 from planroute.state.storing import stored
 from planroute.state.tags import kind_of
-from planroute.state.values import canonical, decoded, excerpt
+from planroute.state.values import decoded, excerpt, is_same
 from planroute.state.variables import stored_in
 from planroute.tools.failures import may_report_failure
 from planroute.tools.schemas import branches, fitted_to, schema_at, types_of
@@ -284,10 +284,9 @@ class Interpreter:
         """A result that is passed on whole stays the text that it was, if the parameter takes text."""
         if not isinstance(value, dict | list) or (types_of(takes) or set()) - {"null"} != {"string"}:
             return value
-        same = (text for parsed, text in reversed(self._texts) if parsed == value)
         # A look-up often gives its one match in a list. With none or several, the call is refused.
         only = value[0] if isinstance(value, list) and len(value) == 1 and isinstance(value[0], str) else value
-        return next((text for text in same if canonical(decoded(text)) == canonical(value)), only)
+        return next((text for parsed, text in reversed(self._texts) if is_same(parsed, value)), only)
 
     def _may_be_a_refusal(self, host: Host, step: Step, outcome: Outcome) -> bool:
         tool = host.agent.tools.get(outcome.fallback or step.tool or "")

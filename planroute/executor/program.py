@@ -18,7 +18,7 @@ from planroute.state import events as ev
 from planroute.state.errors import Faults
 from planroute.state.plan import Program
 from planroute.state.scope import Scope
-from planroute.state.values import decoded, excerpt
+from planroute.state.values import decoded, excerpt, is_same
 from planroute.state.variables import stored_in, variable_of
 from planroute.tools.schemas import Mismatch
 
@@ -131,11 +131,15 @@ class ProgramRunner:
         results = {key: for_sandbox(decoded(got.get("value")))[0] for key in keys if (got := calls[key].result)}
         changed = dict.fromkeys(ended.unkept, ev.Variable())
         for name, value in ended.variables.items():
-            if name in before and type(value) in (dict, list) and for_sandbox(stored_in(before[name]))[0] == value:
+            if (
+                name in before
+                and type(value) in (dict, list)
+                and is_same(for_sandbox(stored_in(before[name]))[0], value)
+            ):
                 continue
             # A result is stored once.
-            same = (key for key, result in results.items() if type(value) in (dict, list, str) and result == value)
-            key = next(same, None)
+            same = (key for key, result in results.items() if is_same(result, value))
+            key = next(same, None) if type(value) in (dict, list, str) else None
             changed[name] = ev.Variable(call=key) if key else variable_of(value, self.turn.limits.max_result_bytes)
         return changed
 

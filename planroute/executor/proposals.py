@@ -16,6 +16,7 @@ from planroute.state.journal import Journal
 from planroute.state.plan import Program, Split
 from planroute.state.proposals import Call, PastCall, Proposal, read_digest
 from planroute.state.scope import Scope
+from planroute.state.values import canonical
 
 
 class Proposed(Halt):
@@ -64,10 +65,11 @@ async def is_agreed(turn: Turn, request: Request, question: str | None, look_ahe
     if not journal.agreed and (proposal := journal.waiting_plan(request.place["plan"])):
         ahead = await changes_from(turn, request, look_ahead)
         is_same_question = proposal["plan"] is None or question == proposal["question"]
-        if not is_same_question or [call for _, call in ahead.calls] != proposal["calls"]:
+        if not is_same_question or canonical([call for _, call in ahead.calls]) != canonical(proposal["calls"]):
             propose(turn, request, question, ahead, anew=True)
         turn.record(ev.AgreedEvent(type="agreed", calls={place["key"]: call for place, call in ahead.calls}))
-    return journal.agreed.get(request.place["key"]) == Call(tool=request.tool, args=request.args)
+    agreed = journal.agreed.get(request.place["key"])
+    return canonical(agreed) == canonical(Call(tool=request.tool, args=request.args))
 
 
 def check_not_outdated(journal: Journal, scope: Scope) -> None:

@@ -22,6 +22,7 @@ from planroute.state import events as ev
 from planroute.state import keys
 from planroute.state.errors import SetupError
 from planroute.state.storing import stored
+from planroute.state.values import canonical
 from planroute.tools.tool import Tool
 
 # Where HumanInTheLoopMiddleware keeps a person's edits. The gate makes them, so that the ledger has them as such.
@@ -145,7 +146,7 @@ class Vetting:
         if call["name"] != request.tool:
             return HookVerdict(refusal=f"a person wants {call['name']} called in its place, with {call['args']}")
         args = stored(call["args"])
-        return HookVerdict(args=None if args == request.args else args)
+        return HookVerdict(args=None if canonical(args) == canonical(request.args) else args)
 
 
 def _follows_model_call(turn: Turn) -> bool:

@@ -14,7 +14,7 @@ from planroute.runtime.turn import Turn
 from planroute.state.events import DecisionEvent, QuestionEvent
 from planroute.state.graph import AgentState
 from planroute.state.storing import stored
-from planroute.state.values import to_json
+from planroute.state.values import canonical, to_json
 
 
 async def pause(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, Any]:
@@ -61,4 +61,4 @@ def _change(question: QuestionEvent, shown: list[AnyMessage]) -> dict[str, Any] 
     call = next((call for call in left if (call["id"], call["name"]) == (planned["id"], planned["name"])), None)
     if call is None:
         return {"refusal": "a person removed the call"}
-    return None if to_json(call["args"]) == planned["args"] else {"args": stored(call["args"])}
+    return None if canonical(to_json(call["args"])) == canonical(planned["args"]) else {"args": stored(call["args"])}

@@ -95,6 +95,11 @@ def canonical(value: Any) -> str:
     return _SORTED.encode(_PLAIN_NUMBERS.decode(json.dumps(value)))
 
 
+def is_same(one: Any, other: Any) -> bool:
+    """Equal in every way that a program can see. To Python, 1 is 1.0 and True, and the order of keys is nothing."""
+    return bool(one == other) and repr(one) == repr(other)
+
+
 def excerpt(value: Any, limit: int = 200) -> str:
     text = as_text(value)
     return text if len(text) <= limit else f"{text[:limit]}… [cut: {len(text) - limit:,} more characters]"

@@ -1,7 +1,9 @@
 import asyncio
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
+from itertools import permutations
 
 import pytest
 from langgraph.checkpoint.memory import InMemorySaver
@@ -251,3 +253,25 @@ def test_the_stream_has_each_call_and_step_as_it_happens(world):
 def test_a_list_stands_for_a_text_only_if_it_holds_just_one(world, found, sent):
     out = world.agent().invoke({"plan": "sms(inputs['found'])", "inputs": {"found": found}})
     assert (out["status"], world.called("sms")) == ("completed" if sent else "failed", [(to,) for to in sent])
+
+
+LOOKALIKES = [{"n": 1, "m": 0}, {"n": True, "m": 0}, {"n": 1.0, "m": 0}, {"m": 0, "n": 1}]
+
+
+@pytest.mark.parametrize(("first", "second"), permutations(LOOKALIKES, 2))
+def test_values_that_only_python_takes_for_equal_are_kept_apart(first, second):
+    @read_only
+    def read(index: int) -> str:
+        """Give a record, as text."""
+        return json.dumps([first, second][index])
+
+    @read_only
+    def echo(text: str) -> str:
+        """Say a text."""
+        return f"Got {text}"
+
+    agent = create_plan_agent(ScriptedModel({}), [read, echo], checkpointer=InMemorySaver())
+    out = agent.invoke({"plan": "a, b = read(0), read(1)\nreply(echo(a))"}, THREAD)
+    assert repr(out["outputs"]) == repr({"a": first, "b": second}) and out["answer"] == f"Got {json.dumps(first)}"
+    agent.invoke({"plan": "a = b"}, THREAD)
+    assert agent.invoke({"plan": "reply(repr(a))"}, THREAD)["answer"] == repr(second)

@@ -263,3 +263,13 @@ def test_a_hook_may_change_a_nested_argument_in_place(world):
 
     out = world.agent(extra=[order], middleware=[shorten]).invoke({"plan": 'order(["tea", "jam"])'})
     assert out["status"] == "completed" and world.log == [["tea"]]
+
+
+def test_a_hook_may_turn_a_number_into_the_boolean_that_python_takes_it_for(world):
+    @lc.after_model
+    def coerce(state, runtime):
+        for call in state["messages"][-1].tool_calls:
+            call["args"]["value"] = bool(call["args"]["value"])
+
+    world.agent(middleware=[coerce]).invoke({"plan": "echo(1)"})
+    assert repr(world.called("echo")) == "[(True,)]"
