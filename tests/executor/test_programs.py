@@ -258,7 +258,7 @@ def test_a_list_stands_for_a_text_only_if_it_holds_just_one(world, found, sent):
 LOOKALIKES = [{"n": 1, "m": 0}, {"n": True, "m": 0}, {"n": 1.0, "m": 0}, {"m": 0, "n": 1}]
 
 
-@pytest.mark.parametrize(("first", "second"), permutations(LOOKALIKES, 2))
+@pytest.mark.parametrize(("first", "second"), [*permutations(LOOKALIKES, 2)])
 def test_values_that_only_python_takes_for_equal_are_kept_apart(first, second):
     @read_only
     def read(index: int) -> str:

@@ -83,6 +83,7 @@ def test_pruning_keeps_the_record_and_the_large_results(world, failed, saver, th
         return name * 300
 
     reader = create_plan_agent(ScriptedModel({}), [read], checkpointer=saver)
+    # Several threads, as one page of a thread could be kept by luck.
     for name in "abcd":
         other = {"configurable": {"thread_id": f"{name} {thread}"}}
         for text in (name, name.upper(), "last"):
