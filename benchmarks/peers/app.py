@@ -1,6 +1,8 @@
 """The agents and tools that the row `features` times. A task is the number of calls to make, half of them writes."""
 
 import re
+import sys
+from pathlib import Path
 from typing import Any
 
 from langchain.agents.middleware import PIIMiddleware, ToolRetryMiddleware
@@ -12,6 +14,10 @@ from tests.world import script
 
 tools = [reader(), writer()]
 
+ROOT = str(Path(__file__).parents[2])
+MCP_CONFIG = {
+    "mcpServers": {"own": {"command": sys.executable, "args": ["-m", "benchmarks.peers.mcp_server"], "cwd": ROOT}}
+}
 SPLIT = {"subgoals": [{"id": "all", "goal": "Close them", "tools": [each.name for each in tools], "needs": []}]}
 
 

@@ -1,7 +1,6 @@
 """planroute alone: each feature through Python, a server and the command line, on a small job and a large one."""
 
 import json
-import sys
 import tempfile
 import uuid
 from collections.abc import Callable, Iterator
@@ -26,8 +25,6 @@ from tests.openai_server import OpenAIServer, all_roles, calls, tagged
 from tests.world import step
 
 _LENGTHS = (4, 200)
-_ROOT = str(Path(__file__).parents[2])
-_MCP = {"mcpServers": {"own": {"command": sys.executable, "args": ["-m", "benchmarks.peers.mcp_server"], "cwd": _ROOT}}}
 
 Send = Callable[..., dict[str, Any]]
 """Makes one run on a thread, from an `input` or a `resume`, and gives the state."""
@@ -79,7 +76,7 @@ def features() -> Iterator[Figure]:
 
 def _python(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | None]:
     saver = stack.enter_context(SqliteSaver.from_conn_string(str(folder / "python.db")))
-    graphs = vars(app) | {"over_mcp": app.agent(stack.enter_context(MCPTools(_MCP)))}
+    graphs = vars(app) | {"over_mcp": app.agent(stack.enter_context(MCPTools(app.MCP_CONFIG)))}
 
     def send(feature: Feature, thread: str, input: Any = None, resume: Any = None) -> Any:
         graph = graphs[feature.graph].copy({"checkpointer": saver})
@@ -93,8 +90,9 @@ def _python(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | 
 
 def _server(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | None]:
     graphs = {name: f"{app.__name__}:{name}" for name in ("plain", "approving", "with_middleware")}
+    graphs["over_mcp"] = "benchmarks.peers.served_mcp:over_mcp"
     (folder / "langgraph.json").write_text(json.dumps({"dependencies": ["."], "graphs": graphs}))
-    client = stack.enter_context(langgraph_dev(folder, PYTHONPATH=_ROOT))
+    client = stack.enter_context(langgraph_dev(folder, PYTHONPATH=app.ROOT))
 
     def send(feature: Feature, thread: str, input: Any = None, resume: Any = None) -> Any:
         given = {"input": input} if input else {"command": {"resume": resume}}
@@ -103,7 +101,7 @@ def _server(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | 
 
     def seconds(feature: Feature, length: int) -> float | None:
         run = partial(feature.run, partial(send, feature, client.threads.create()["thread_id"]), length)
-        return cpu_of(run) if feature.graph in graphs else None
+        return cpu_of(run)
 
     return seconds
 
@@ -111,7 +109,7 @@ def _server(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | 
 def _command_line(stack: ExitStack, folder: Path) -> Callable[[Feature, int], float | None]:
     model = stack.enter_context(OpenAIServer())
     stack.callback(model.shutdown)
-    (folder / "mcp.json").write_text(json.dumps(_MCP))
+    (folder / "mcp.json").write_text(json.dumps(app.MCP_CONFIG))
 
     def seconds(feature: Feature, length: int) -> float | None:
         program, thread = app.program(app.task(length)), uuid.uuid4().hex
