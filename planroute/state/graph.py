@@ -15,6 +15,7 @@ from planroute.state.channels import GrowingList, Text
 from planroute.state.events import Status
 from planroute.state.journal import Journal
 from planroute.state.modes import Baseline, Mode
+from planroute.state.values import is_same
 
 Json = dict[str, Any]
 
@@ -78,7 +79,9 @@ def progress_update(journal: Journal, state: Mapping[str, Any]) -> Json:
     outputs, shown = journal.outputs, state["outputs"]
     if shown.keys() - outputs.keys():
         update["outputs"] = outputs_update(outputs)
-    elif new := [[name, value] for name, value in outputs.items() if name not in shown or shown[name] != value]:
+    elif new := [
+        [name, value] for name, value in outputs.items() if name not in shown or not is_same(shown[name], value)
+    ]:
         update["outputs"] = new
     if (changes := listed_changes(journal)) != (listed := state.get("changes", [])):
         keep = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], zip(changes, listed, strict=False)))
