@@ -131,11 +131,8 @@ class ProgramRunner:
         results = {key: for_sandbox(decoded(got.get("value")))[0] for key in keys if (got := calls[key].result)}
         changed = dict.fromkeys(ended.unkept, ev.Variable())
         for name, value in ended.variables.items():
-            if (
-                name in before
-                and type(value) in (dict, list)
-                and is_same(for_sandbox(stored_in(before[name]))[0], value)
-            ):
+            may_be_unchanged = name in before and type(value) in (dict, list)
+            if may_be_unchanged and is_same(for_sandbox(stored_in(before[name]))[0], value):
                 continue
             # A result is stored once.
             same = (key for key, result in results.items() if is_same(result, value))

@@ -96,7 +96,7 @@ def canonical(value: Any) -> str:
 
 
 def is_same(one: Any, other: Any) -> bool:
-    """Equal in every way that a program can see. To Python, 1 is 1.0 and True, and the order of keys is nothing."""
+    """Equal in every way that a program can see. `==` takes 1 for 1.0 and for True, and ignores the order of keys."""
     return bool(one == other) and repr(one) == repr(other)
 
 
