@@ -196,7 +196,8 @@ class History:
         self.counts["asked about a repeat" if "earlier" in ask else "asked about a doubt"] += 1
         assert not self.is_calm, "a question, though nothing has gone wrong"
         if "earlier" in ask:
-            return {"decision": "done" if bank.has_paid(key) else "retry"}
+            is_owed = (ask["args"]["to"], ask["args"]["amount"]) in bank.task.left
+            return {"decision": "retry" if is_owed and not bank.has_paid(key) else "done"}
         if key in bank.receipts:
             return {"decision": "done", "result": {"receipt": bank.receipts[key]}}
         return {"decision": "retry"}

@@ -14,7 +14,7 @@ from tests.world import MODES
 FIRST, _, LAST = os.environ.get("HISTORIES", "100").rpartition(":")
 
 
-@pytest.mark.parametrize("seed", [16, 1403, 1498, 2396, 3917, 4499, 5485, 7410, 8409, 12806, 19642])
+@pytest.mark.parametrize("seed", [16, 1403, 1498, 2396, 3917, 4499, 5485, 7410, 8409, 12806, 19642, 22537])
 def test_a_history_that_once_went_wrong(seed):
     History(seed).run()
 
