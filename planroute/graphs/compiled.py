@@ -26,7 +26,9 @@ from planroute.internals import (
     with_own_stream,
     without_bare_answer,
 )
+from planroute.planner.agreement import check_confirmable
 from planroute.runtime.answers import refuse_second_answer
+from planroute.runtime.chat import conversation
 from planroute.runtime.checkpointers import refuse_own_loop
 from planroute.runtime.claim import Claim
 from planroute.runtime.loops import refuse_shared_loop
@@ -136,7 +138,9 @@ class PlanAgent(_Compiled):
         config, claim = invocation.config, invocation.claim
         if not claim or config["configurable"].get("checkpoint_id"):
             return None
-        if not answers_in(run["input"], config) and (run["input"] is not None or claim.nested or claim.waited):
+        given = run["input"]
+        goes_on = not claim.nested and (_only_confirms(given) or (given is None and not claim.waited))
+        if not goes_on and not answers_in(given, config):
             return None
         return state_address(config, claim.namespace, checkpointer_of(config, self.checkpointer))
 
@@ -203,9 +207,16 @@ async def _events_for(reader: Reader, events: Any) -> AsyncIterator[Any]:
             reader.is_busy = False
 
 
+def _only_confirms(given: Any) -> bool:
+    """Such an input is checked before it is stored, or a second yes would leave a completed thread unfinished."""
+    return isinstance(given, dict) and given.get("confirm") is not None and not given.get("messages")
+
+
 def _is_awaited(saved: CheckpointTuple | None, run: dict[str, Any], invocation: Invocation) -> bool:
     """Whether a run brings just the answer that its thread waits for."""
     assert invocation.claim
+    if _only_confirms(run["input"]):
+        return bool(saved and saved.checkpoint["channel_values"].get("proposed")) and not invocation.claim.waited
     answers, asked = answers_in(run["input"], invocation.config), waits_for(saved)
     return bool(answers and asked) and answers.keys() <= {None, *asked} and not invocation.claim.waited
 
@@ -213,6 +224,9 @@ def _is_awaited(saved: CheckpointTuple | None, run: dict[str, Any], invocation: 
 def _resumed(state: StateSnapshot, run: dict[str, Any], invocation: Invocation) -> Any:
     """The input for a run that brings an answer, or nothing."""
     assert invocation.claim
+    if _only_confirms(run["input"]):
+        check_confirmable(conversation(state.values.get("messages", ())), waited=invocation.claim.waited)
+        return run["input"]
     if not (answers := answers_in(run["input"], invocation.config)):
         return None if state.next else input_again(state.values)
     refuse_second_answer(state, answers, waited=invocation.claim.waited, nested=invocation.claim.nested)

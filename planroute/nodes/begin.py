@@ -12,6 +12,7 @@ from planroute.executor.late import hand_over
 from planroute.executor.spec import AgentSpec
 from planroute.models.records import waiting_proposal
 from planroute.models.thread import task_index
+from planroute.planner.agreement import check_confirmable
 from planroute.runtime.recovery import abandoned_events
 from planroute.runtime.turn import Halt, Turn
 from planroute.runtime.write_log import log_format_1
@@ -27,9 +28,8 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
         raise SetupError(f"The baseline {baseline} takes neither a mode nor a plan.")
     waiting, confirm, said = waiting_proposal(messages) if plan is None else None, state.get("confirm"), []
     if confirm is not None:
-        # The run that had the thread may have ended with a new proposal, which this answer was not meant for.
-        if not waiting or (turn.invocation.claim and turn.invocation.claim.waited):
-            raise SetupError("No proposal waits for this answer: it has been answered, or the thread has moved on.")
+        check_confirmable(messages, waited=bool(turn.invocation.claim and turn.invocation.claim.waited))
+        assert waiting
         if not isinstance(messages[-1], HumanMessage):
             said = [HumanMessage("Yes." if confirm else "No.", id=f"answer-{waiting['id']}")]
             turn.invocation.messages = messages = [*messages, *said]

@@ -1,8 +1,11 @@
 """The turn after a proposal: the user's yes, the plan that has waited for it, and what else they asked for."""
 
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
+
+from langchain_core.messages import AnyMessage
 
 from planroute.executor.spec import AgentSpec
 from planroute.models.records import waiting_proposal
@@ -13,7 +16,7 @@ from planroute.planner.reading import read_message
 from planroute.plans.references import ESCAPE
 from planroute.runtime.secrets import each_text
 from planroute.runtime.turn import Turn
-from planroute.state.errors import Faults
+from planroute.state.errors import Faults, SetupError
 from planroute.state.events import AgreementEvent, MayChangeEvent
 from planroute.state.modes import Mode
 from planroute.state.plan import Plan, Step, stored_plan
@@ -25,6 +28,18 @@ def waiting(turn: Turn) -> Proposal | None:
     """A dry run agrees to nothing."""
     start = turn.journal.turn
     return waiting_proposal(turn.invocation.messages) if "answers" in start and "dry_run" not in start else None
+
+
+def check_confirmable(messages: Sequence[AnyMessage], *, waited: bool) -> None:
+    """Raise SetupError unless the input `confirm` has a proposal to answer."""
+    if not any(message.type == "ai" for message in messages):
+        raise SetupError(
+            "No proposal waits for this answer, as the thread has no reply yet. "
+            "Use the checkpointer and the thread_id of the run that proposed, or pass its messages along."
+        )
+    # The run that had the thread may have ended with a new proposal, which this answer was not meant for.
+    if waited or not waiting_proposal(messages):
+        raise SetupError("No proposal waits for this answer: it has been answered, or the thread has moved on.")
 
 
 def is_bare_yes(text: str) -> bool:
