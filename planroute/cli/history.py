@@ -10,6 +10,7 @@ from planroute.cli.questions import Question
 from planroute.cli.result import Result, print_ending, status_word
 from planroute.cli.store import opened_store
 from planroute.cli.terminal import Terminal
+from planroute.state.journal import Journal
 
 _TASK_WIDTH = 60
 
@@ -22,7 +23,7 @@ def runs(terminal: Terminal, db: str | None, last: int) -> Exit:
     if terminal.as_json:
         terminal.emit({"runs": entries})
     elif not entries:
-        terminal.say("No runs yet.")
+        terminal.say("No runs yet. Only those that the command line has started are listed.")
     else:
         table = [["RUN", "STARTED", "STATUS", "MODE", "TASK"], *map(_cells, results, entries)]
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
@@ -52,7 +53,7 @@ def show(terminal: Terminal, db: str | None, thread: str) -> Exit:
 
 
 def _task(result: Result) -> str:
-    return str(result["ledger"][0]["task"]) if result["ledger"] else ""
+    return Journal(result["ledger"]).request if result["ledger"] else ""
 
 
 def _entry(result: Result, started: float) -> dict[str, Any]:

@@ -18,7 +18,7 @@ HEAD, GOOD, WARN, BAD, QUIET = "bold cyan", "green", "yellow", "red", "dim"
 
 _CHOSEN_BY = {
     "model": "declared by the model",
-    "caller": "set by you",
+    "caller": "from your input",
     "default": "by default",
     "router": "chosen by the router",
     "switch": "next in the ranking",

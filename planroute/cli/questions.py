@@ -97,7 +97,7 @@ class Question:
         if self.batch:
             return (
                 f"Answer with:\n{command} --decision approve --all\n"
-                f"Without --all, the answer is for the first call alone, and can also be {others}.{not_yes}"
+                f"Without --all, the answer is for the first call alone. It can also be {others}.{not_yes}"
             )
         return f"Answer with:\n{command} --decision {self.decisions[0]}\nOr with {others}.{not_yes}"
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from inspect import iscoroutinefunction
 from typing import Any
 
+from planroute.plans.check import suggestion
 from planroute.runtime.secrets import error_text
 from planroute.runtime.turn import Halt
 from planroute.state.errors import SetupError
@@ -38,7 +39,8 @@ class Approval:
             known = {"writes", *(name for name, tool in tools.items() if tool.effect != "read")}
             takes = '"writes", names of tools that change things'
         if unknown := words - known:
-            raise SetupError(f"{option} takes {takes} or a predicate on the call, not {unknown.pop()!r}.")
+            hint = suggestion(str(word := unknown.pop()), known)
+            raise SetupError(f"{option} takes {takes} or a predicate on the call, not {word!r}{hint}.")
         return cls("plan" in words and option == "approve", "writes" in words, frozenset(words))
 
     @property

@@ -86,6 +86,7 @@ def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, 
     plan, earlier = _plan_to_run_again(journal, plan_id), journal.waiting_plan(plan_id)
     proposal = Proposal(
         id=uuid.uuid4().hex,
+        request=journal.request,
         question=question,
         calls=[call for _, call in ahead.calls],
         is_whole=ahead.is_whole and plan is not None,

@@ -145,6 +145,14 @@ class Journal:
         source = scope.event["source"]
         return source in ("model", "candidate") or (source == "proposal" and "confirm" not in self.turn)
 
+    @property
+    def request(self) -> str:
+        """The turn's task. After a yes it is the one that led to the proposal, with any further wish."""
+        if not self.agreement:
+            return self.turn["task"]
+        first = self.agreement["proposal"]["request"]
+        return f"{first}\n\n{self.turn['task']}" if self.agreement["then"] else first
+
     def waiting_plan(self, plan_id: str) -> Proposal | None:
         """The agreed proposal, if this is the id of its plan. That is always the turn's first."""
         return self.agreement["proposal"] if self.agreement and plan_id == "#1" else None

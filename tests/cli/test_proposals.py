@@ -81,3 +81,9 @@ def test_a_chat_asks_for_an_approval(cli, program, payments, typed, served, open
     typed("Pay Ann.", "approve")
     ran = cli("chat", "--tools", "tools.py", "--yes", "--approve", "pay", *served)
     assert "needs your approval" in ran.err and "Paid." in ran.out and payments() == ["ann 3"]
+
+
+def test_an_applied_run_is_listed_with_its_task_and_not_with_its_yes(cli, program, payments):
+    cli("run", "Pay both.", *program, "--dry-run")
+    cli("apply", "t")
+    assert [each["task"] for each in cli("runs", "--json").json["runs"]] == ["Pay both."] and payments() == BOTH

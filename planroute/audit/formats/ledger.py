@@ -85,7 +85,7 @@ def from_journal(journal: Journal) -> Trace:
     return Trace(
         outline_of(journal) or TraceStep(parts=_steps(top)),
         [action_of(event, journal) for event in made],
-        task=turn["task"] if turn else "",
+        task=journal.request if turn else "",
         mode=journal.dispatch["mode"] if journal.dispatch else None,
         journal=journal,
     )

@@ -52,7 +52,7 @@ def plan_from_run(
     if ran_programs(journal):
         return ProgramWriter(journal, toolbox, named, kept).plan()
     route = route_of(journal)
-    values = inputs_of(journal.turn, step_arguments(route, toolbox), named, kept)
+    values = inputs_of(journal, step_arguments(route, toolbox), named, kept)
     writer = _Writer(journal, route, toolbox, values, kept)
     steps = [writer.step(stop) for stop in route.stops]
     answer = writer.answer(steps)
@@ -102,7 +102,7 @@ class _Writer:
         self.given = [origin for origin in origins_in("inputs", self.inputs) if origin.reference.path]
         self._known = origins_in("clock", {"now": now["now"], "today": now["today"]})[1:]
         """The clock, and the results of the steps written so far."""
-        self._task = self.journal.turn["task"].replace("${", ESCAPE)
+        self._task = self.journal.request.replace("${", ESCAPE)
         self._names = names_of_run(self.journal, self.inputs)
         self._written: list[Stop] = []
 

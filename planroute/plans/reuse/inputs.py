@@ -8,22 +8,22 @@ from typing import Any
 from planroute.plans.reuse.literals import is_choice
 from planroute.plans.reuse.origins import is_number, is_slight, key_of, parts, spans
 from planroute.plans.reuse.route import Route
-from planroute.state.events import TurnEvent
+from planroute.state.journal import Journal
 from planroute.state.values import as_text, is_index
 from planroute.tools.schemas import schema_at, type_name
 from planroute.tools.tool import Toolbox
 
 
 def inputs_of(
-    turn: TurnEvent, candidates: Iterable[tuple[str, Any]], named: Mapping[str, Any], keep: Collection[Any]
+    journal: Journal, candidates: Iterable[tuple[str, Any]], named: Mapping[str, Any], keep: Collection[Any]
 ) -> dict[str, Any]:
     """Each input's value in the old run. A candidate, which is a name and a value, counts if the task has it."""
-    inputs = {**turn["inputs"], **named}
+    inputs = {**journal.turn["inputs"], **named}
     taken = {*map(key_of, keep), *(key_of(part) for _, part, _ in parts(inputs))}
-    if turn["supplied"] is not None:
+    if journal.turn["supplied"] is not None:
         return inputs
     for parameter, value in dict.fromkeys(candidates):
-        mentions = len(spans(value, turn["task"]))
+        mentions = len(spans(value, journal.request))
         twins = sum(key_of(other) == key_of(value) for other in inputs.values())
         # "20 mugs for customer 20" holds two values, and a name that comes twice is one. Two 1s are never one.
         is_new = is_slight(value) or twins < (mentions if is_number(value) else 1)

@@ -41,7 +41,7 @@ def _texts_of(journal: Journal, inputs: dict[str, Any]) -> Iterator[str]:
     def texts(value: Any) -> set[str]:
         return {part for _, part, _ in parts(value) if isinstance(part, str)}
 
-    yield from (f"{journal.turn['task']}.", *texts(inputs))
+    yield from (f"{journal.request}.", *texts(inputs))
     for record in journal.real_steps:
         if record.step.goal:
             yield from (f"{text}." for text in texts(record.value))
@@ -51,7 +51,7 @@ def _texts_of(journal: Journal, inputs: dict[str, Any]) -> Iterator[str]:
 
 def note_for(journal: Journal, inputs: list[Origin], keep: Collection[Any], failed: list[str]) -> str | None:
     """The task with its inputs, which shows a reader what the plan takes as fixed."""
-    task = Tracer(inputs, (), keep, str).text(journal.turn["task"].replace("${", ESCAPE))
+    task = Tracer(inputs, (), keep, str).text(journal.request.replace("${", ESCAPE))
     lines = (task and f"The task: {task}", failed and f"(Steps that failed, and are left out: {', '.join(failed)}.)")
     return " ".join(line for line in lines if isinstance(line, str) and line) or None
 

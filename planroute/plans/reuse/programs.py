@@ -45,7 +45,7 @@ class ProgramWriter:
             start, end = self.lines[step.id]
             step.nodes = [node for node in self.source.tree.body if start <= self.source.span(node)[0] < end]
         self.roles, self.words = Roles(self.source, tools), Vocabulary(tools, journal)
-        self.inputs = inputs_of(journal.turn, self._candidates(), named, keep)
+        self.inputs = inputs_of(journal, self._candidates(), named, keep)
         self.given = [origin for origin in origins_in("inputs", self.inputs) if origin.reference.path]
         first = self.steps[0].plan["plan"]
         self.known = Known(self.source, tools, self.inputs, clock(first["now"], first["timezone"]))
@@ -106,6 +106,8 @@ class ProgramWriter:
         for step, name in unset_reads(self.source, self.steps, self.tools):
             if name in self.named:
                 yield f'{name} = inputs["{name}"]\n'
+            elif any(record.call["tool"] == name for record in self.journal.calls.values()):
+                self.faults.append(f"step {step.id}: it calls {name}, so give the run's tools too")
             elif name not in half_set:
                 self.faults.append(
                     f"step {step.id}: no step sets {name}; if it is from an earlier turn, make it an input"
@@ -210,8 +212,8 @@ class ProgramWriter:
 
     def _task_for_goals(self, step: Kept, rewriter: ConstantRewriter) -> Iterator[Edit]:
         """A worker was told the task, and a supplied plan has none."""
-        for call in self._goals(step) if self.journal.turn["task"] else ():
-            task = Tracer(self.given, (), self.keep, str).text(self.journal.turn["task"].replace("${", ESCAPE))
+        for call in self._goals(step) if self.journal.request else ():
+            task = Tracer(self.given, (), self.keep, str).text(self.journal.request.replace("${", ESCAPE))
             start, end = self.source.span(text := bound(None, call)[0]["text"])
             is_simple = isinstance(text, ast.Constant | ast.JoinedStr | ast.Name)
             added = f_string(f"\nThe whole task: {task}", rewriter.spell)

@@ -5,7 +5,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
-from planroute import Limits, ScriptedModel, SetupError, create_plan_agent, tool_call
+from planroute import Faults, Limits, ScriptedModel, SetupError, create_plan_agent, plan_from_run, tool_call
+from planroute.audit import audit
 from tests.executor.proposals.conftest import REFUND_ALL, THREAD, plan, refunds
 
 YES, NO, CONTINUE = {"confirm": True}, {"confirm": False}, "<plan>continue</plan>"
@@ -29,6 +30,33 @@ def test_the_callers_yes_runs_them_once_with_no_model(desk):
     with pytest.raises(SetupError, match="No proposal waits"):
         desk.send(YES)
     assert desk.made == BOTH and desk.send("Thanks.", "You are welcome.")["status"] == "completed"
+
+
+def test_a_second_answer_leaves_the_thread_as_it_was(desk):
+    desk.send("Refund.", plan(REFUND_ALL))
+    out, stored = desk.send(YES), [*desk.saver.list(THREAD)]
+    for again in (YES, NO):
+        with pytest.raises(SetupError, match="it has been answered"):
+            desk.send(again)
+    assert [*desk.saver.list(THREAD)] == stored and desk.send(None) == out
+
+
+@pytest.mark.parametrize("saver", [None, InMemorySaver()])
+def test_a_yes_on_an_empty_thread_names_the_checkpointer(desk, saver):
+    desk.saver = saver
+    with pytest.raises(SetupError, match="Use the checkpointer"):
+        desk.send(YES)
+
+
+def test_a_confirmed_run_is_saved_and_audited_with_the_task_that_led_to_it(desk):
+    desk.options = {"confirm": "writes"}
+    desk.send("Refund 15 for order 2.", plan('refund(2, 15)\nreply("Done.")'))
+    out = desk.send(YES)
+    with pytest.raises(Faults, match="it calls refund, so give the run's tools"):
+        plan_from_run(out)
+    desk.send({"plan": plan_from_run(out, desk.tools()), "inputs": {"order": 1, "amount": 7}})
+    assert desk.send(YES)["status"] == "completed" and desk.made == [(2, 15), (1, 7)]
+    assert audit(out).trace.task == "Refund 15 for order 2."
 
 
 def test_the_callers_no_rejects_them(desk):
@@ -351,3 +379,8 @@ def test_a_further_wish_outlasts_a_second_proposal_of_the_agreed_plan(desk):
     assert desk.send("Yes, and the second too.", plan(f"continue\n{further}"))["status"] == "needs_input"
     assert desk.send(YES, plan(further))["proposed"] == refunds((2, 20))
     assert desk.send(YES)["answer"] == "Both are refunded." and desk.made == [(1, 10), "r1", (2, 20)]
+
+
+def test_a_mistyped_tool_to_confirm_is_refused_with_the_nearest_name(desk):
+    with pytest.raises(SetupError, match="did you mean 'refund'"):
+        create_plan_agent(ScriptedModel({}), desk.tools(), confirm=["refnd"])
