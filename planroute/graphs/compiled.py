@@ -8,27 +8,20 @@ from contextlib import AsyncExitStack, ExitStack, aclosing, closing, contextmana
 from typing import Any, Self, cast
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.types import StateSnapshot
+from langgraph.checkpoint.base import BaseCheckpointSaver
 
 from planroute.graphs.breakpoints import refuse_late_breakpoints
+from planroute.graphs.resuming import address_to_check, after_waiting, checked_against, is_awaited
 from planroute.graphs.wiring import Builder, enter_mode
 from planroute.internals import (
     DEFAULT_RECURSION_LIMIT,
     GraphWithProxy,
-    answers_in,
     as_subclass,
     checkpointer_of,
     ensure_config,
     own_namespace,
-    state_address,
-    waits_for,
     with_own_stream,
-    without_bare_answer,
 )
-from planroute.planner.agreement import check_confirmable
-from planroute.runtime.answers import refuse_second_answer
-from planroute.runtime.chat import conversation
 from planroute.runtime.checkpointers import refuse_own_loop
 from planroute.runtime.claim import Claim
 from planroute.runtime.loops import refuse_shared_loop
@@ -36,7 +29,7 @@ from planroute.runtime.results import StoredResults, WithReferences, stored_resu
 from planroute.runtime.streams import Reader, detached, driven
 from planroute.runtime.turn import INVOCATION, Invocation
 from planroute.state.errors import SetupError
-from planroute.state.inputs import checked_input, input_again
+from planroute.state.inputs import checked_input
 
 # What `batch`, a pipe or a tool puts into a config that had no limit.
 _LANGCHAIN_RECURSION_LIMIT = 25
@@ -104,10 +97,10 @@ class PlanAgent(_Compiled):
         with ExitStack() as held:
             held.enter_context(claim.held() if claim else nullcontext())
             held.enter_context(invocation.resources)
-            address = self._address_if_resumed(run, invocation)
-            if address and not _is_awaited(checkpointer_of(address).get_tuple(address), run, invocation):
-                run["input"] = _resumed(self.get_state(address), run, invocation)
-            with closing(driven(self._stream(_after_waiting(run, invocation)), invocation.reader, held)) as chunks:
+            address = address_to_check(run, invocation)
+            if address and not is_awaited(checkpointer_of(address).get_tuple(address), run, invocation):
+                run["input"] = checked_against(self.get_state(address), run, invocation)
+            with closing(driven(self._stream(after_waiting(run, invocation)), invocation.reader, held)) as chunks:
                 for chunk in chunks:
                     if claim and invocation.paused:
                         claim.release()
@@ -122,27 +115,16 @@ class PlanAgent(_Compiled):
         claim, invocation.reader.outer, invocation.is_streamed = invocation.claim, outer_reader, is_read
         async with claim.aheld() if claim else nullcontext(), AsyncExitStack() as stack:
             stack.enter_context(invocation.resources)
-            address = self._address_if_resumed(run, invocation)
-            if address and not _is_awaited(await checkpointer_of(address).aget_tuple(address), run, invocation):
-                run["input"] = _resumed(await self.aget_state(address), run, invocation)
-            chunks = await stack.enter_async_context(aclosing(self._astream(_after_waiting(run, invocation))))
+            address = address_to_check(run, invocation)
+            if address and not is_awaited(await checkpointer_of(address).aget_tuple(address), run, invocation):
+                run["input"] = checked_against(await self.aget_state(address), run, invocation)
+            chunks = await stack.enter_async_context(aclosing(self._astream(after_waiting(run, invocation))))
             async for chunk in chunks:
                 if claim and invocation.paused:
                     await claim.arelease()
                 with _handed_over(chunk, invocation, asyncio.current_task()):
                     yield detached(chunk) if is_read else chunk
         _raise_at_end(invocation)
-
-    def _address_if_resumed(self, run: dict[str, Any], invocation: Invocation) -> RunnableConfig | None:
-        """Where the state is that a run goes on from. The node that asks checks an answer for a given checkpoint."""
-        config, claim = invocation.config, invocation.claim
-        if not claim or config["configurable"].get("checkpoint_id"):
-            return None
-        given = run["input"]
-        goes_on = not claim.nested and (_only_confirms(given) or (given is None and not claim.waited))
-        if not goes_on and not answers_in(given, config):
-            return None
-        return state_address(config, claim.namespace, checkpointer_of(config, self.checkpointer))
 
     def _prepare(self, run: dict[str, Any], stream: Callable[[], Any], *, sync: bool) -> dict[str, Any]:
         given: RunnableConfig = run["config"] or RunnableConfig()
@@ -205,39 +187,6 @@ async def _events_for(reader: Reader, events: Any) -> AsyncIterator[Any]:
             reader.is_busy = True
             yield detached(event)
             reader.is_busy = False
-
-
-def _only_confirms(given: Any) -> bool:
-    """Such an input is checked before it is stored, or a second yes would leave a completed thread unfinished."""
-    return isinstance(given, dict) and given.get("confirm") is not None and not given.get("messages")
-
-
-def _is_awaited(saved: CheckpointTuple | None, run: dict[str, Any], invocation: Invocation) -> bool:
-    """Whether a run brings just the answer that its thread waits for."""
-    assert invocation.claim
-    if _only_confirms(run["input"]):
-        return bool(saved and saved.checkpoint["channel_values"].get("proposed")) and not invocation.claim.waited
-    answers, asked = answers_in(run["input"], invocation.config), waits_for(saved)
-    return bool(answers and asked) and answers.keys() <= {None, *asked} and not invocation.claim.waited
-
-
-def _resumed(state: StateSnapshot, run: dict[str, Any], invocation: Invocation) -> Any:
-    """The input for a run that brings an answer, or nothing."""
-    assert invocation.claim
-    if _only_confirms(run["input"]):
-        check_confirmable(conversation(state.values.get("messages", ())), waited=invocation.claim.waited)
-        return run["input"]
-    if not (answers := answers_in(run["input"], invocation.config)):
-        return None if state.next else input_again(state.values)
-    refuse_second_answer(state, answers, waited=invocation.claim.waited, nested=invocation.claim.nested)
-    return run["input"]
-
-
-def _after_waiting(run: dict[str, Any], invocation: Invocation) -> dict[str, Any]:
-    """The run that had the thread may have stopped at a new question, which this run's answer was not meant for."""
-    if invocation.claim and invocation.claim.waited:
-        return {**run, "input": without_bare_answer(run["input"], invocation.config)}
-    return run
 
 
 def _raise_at_end(invocation: Invocation) -> None:
