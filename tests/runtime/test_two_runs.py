@@ -261,7 +261,10 @@ async def test_runs_of_many_threads_share_one_handle_and_let_go_when_cancelled(a
             saver = await stack.enter_async_context(AsyncSqliteSaver.from_conn_string(address))
         agent = create_plan_agent(script(), [hang], checkpointer=saver)
         await agent.aget_state(THREAD)
-        threads, before = [{"configurable": {"thread_id": str(n)}} for n in range(count)], psutil.Process().num_fds()
+        threads, before = (
+            [{"configurable": {"thread_id": f"many {n}"}} for n in range(count)],
+            psutil.Process().num_fds(),
+        )
         runs = [asyncio.create_task(agent.ainvoke(plan(step("h", "hang")), thread)) for thread in threads]
         for _ in runs:
             await asyncio.wait_for(arrived.acquire(), 60)
