@@ -7,6 +7,7 @@ from planroute.executor.preview import LookAhead, Preview, changes_from
 from planroute.executor.requests import Request
 from planroute.models.account import so_far
 from planroute.models.proposals import OUTDATED, proposal_in_words
+from planroute.models.thread import task_index
 from planroute.runtime.turn import Halt, Turn
 from planroute.runtime.write_log import LoggedWrite
 from planroute.state import events as ev
@@ -86,7 +87,7 @@ def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, 
     plan, earlier = _plan_to_run_again(journal, plan_id), journal.waiting_plan(plan_id)
     proposal = Proposal(
         id=uuid.uuid4().hex,
-        request=journal.request,
+        requests=_requests(turn),
         question=question,
         calls=[call for _, call in ahead.calls],
         is_whole=ahead.is_whole and plan is not None,
@@ -113,6 +114,13 @@ def propose(turn: Turn, request: Request, question: str | None, ahead: Preview, 
     if journal.agreed and (earlier or failed_changes(journal)):
         text = "\n\n".join(filter(None, (so_far(journal), text)))
     raise Proposed("needs_input", f"step {request.place['step']}: the changes wait for a yes", text)
+
+
+def _requests(turn: Turn) -> list[str | None]:
+    """A bare yes asks for nothing new."""
+    agreement, messages = turn.journal.agreement, turn.invocation.messages
+    index = task_index(messages) if turn.journal.turn["task"] and (not agreement or agreement["then"]) else None
+    return [*(agreement["proposal"]["requests"] if agreement else ()), *(() if index is None else [messages[index].id])]
 
 
 def _plan_to_run_again(journal: Journal, plan_id: str) -> ev.PlanEvent | None:

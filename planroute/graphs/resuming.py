@@ -7,6 +7,7 @@ from langgraph.checkpoint.base import CheckpointTuple
 from langgraph.types import StateSnapshot
 
 from planroute.internals import answers_in, checkpointer_of, state_address, waits_for, without_bare_answer
+from planroute.models.records import waiting_proposal
 from planroute.planner.agreement import check_confirmable
 from planroute.runtime.answers import refuse_second_answer
 from planroute.runtime.chat import conversation
@@ -44,7 +45,8 @@ def checked_against(state: StateSnapshot, run: dict[str, Any], invocation: Invoc
     """The input for a run that brings an answer, or nothing."""
     assert invocation.claim
     if _only_confirms(run["input"]):
-        check_confirmable(conversation(state.values.get("messages", ())), waited=invocation.claim.waited)
+        messages = conversation(state.values.get("messages", ()))
+        check_confirmable(messages, waiting_proposal(messages), waited=invocation.claim.waited)
         return run["input"]
     if not (answers := answers_in(run["input"], invocation.config)):
         return None if state.next else input_again(state.values)

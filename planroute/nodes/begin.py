@@ -28,8 +28,8 @@ async def begin(agent: AgentSpec, turn: Turn, state: AgentState) -> dict[str, An
         raise SetupError(f"The baseline {baseline} takes neither a mode nor a plan.")
     waiting, confirm, said = waiting_proposal(messages) if plan is None else None, state.get("confirm"), []
     if confirm is not None:
-        check_confirmable(messages, waited=bool(turn.invocation.claim and turn.invocation.claim.waited))
-        assert waiting
+        claim = turn.invocation.claim
+        waiting = check_confirmable(messages, waiting, waited=bool(claim and claim.waited))
         if not isinstance(messages[-1], HumanMessage):
             said = [HumanMessage("Yes." if confirm else "No.", id=f"answer-{waiting['id']}")]
             turn.invocation.messages = messages = [*messages, *said]

@@ -30,16 +30,17 @@ def waiting(turn: Turn) -> Proposal | None:
     return waiting_proposal(turn.invocation.messages) if "answers" in start and "dry_run" not in start else None
 
 
-def check_confirmable(messages: Sequence[AnyMessage], *, waited: bool) -> None:
-    """Raise SetupError unless the input `confirm` has a proposal to answer."""
+def check_confirmable(messages: Sequence[AnyMessage], proposal: Proposal | None, *, waited: bool) -> Proposal:
+    """The proposal that the input `confirm` answers. Raises SetupError."""
     if not any(message.type == "ai" for message in messages):
         raise SetupError(
             "No proposal waits for this answer, as the thread has no reply yet. "
             "Use the checkpointer and the thread_id of the run that proposed, or pass its messages along."
         )
     # The run that had the thread may have ended with a new proposal, which this answer was not meant for.
-    if waited or not waiting_proposal(messages):
+    if waited or not proposal:
         raise SetupError("No proposal waits for this answer: it has been answered, or the thread has moved on.")
+    return proposal
 
 
 def is_bare_yes(text: str) -> bool:
@@ -51,7 +52,9 @@ def agree(turn: Turn, proposal: Proposal, then: str | None = None) -> Mode:
     if proposal.get("has_further_wish"):
         # An empty plan has the planner look, and it finds the wish in the transcript.
         then = "<plan></plan>"
-    turn.record(AgreementEvent(type="agreement", proposal=proposal, then=then))
+    asked = [message.text for message in turn.invocation.messages if message.id in proposal["requests"]]
+    request = "\n\n".join([*asked, turn.journal.turn["task"]] if then else asked)
+    turn.record(AgreementEvent(type="agreement", proposal=proposal, request=request, then=then))
     turn.record(MayChangeEvent(type="may_change", tools=proposal["may_change"]))
     return "predefined" if "confirm" in turn.journal.turn and proposal["plan"] and not then else "sequential"
 

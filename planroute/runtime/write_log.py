@@ -141,9 +141,8 @@ def exact_place(turn: Turn, call: CallEvent | Place) -> str | None:
 
 async def log_format_1(turn: Turn, unfinished: Journal) -> None:
     """Format 1 had no record but the ledger of the unfinished turn, which held those before it."""
-    for journal in (*unfinished.unfinished, unfinished):
-        rows = [row for row in _rows(journal, journal.events)[journal.turn["id"]] if "id" in row]
-        if journal.turn["version"] == 1 and rows:
+    for journal in (each for each in (*unfinished.unfinished, unfinished) if each.turn["version"] == 1):
+        if rows := [row for row in _rows(journal, journal.events)[journal.turn["id"]] if "id" in row]:
             await _open(turn, await write_log(turn), _entry(turn, journal.turn, journal.turn["id"]))
             await append_rows(turn, journal.turn["id"], rows)
             del turn.invocation.memo[WriteLog]

@@ -412,6 +412,8 @@ class AgreementEvent(_Event):
 
     type: Literal["agreement"]
     proposal: Proposal
+    request: str
+    """What the user had asked for, with any further wish."""
     then: str | None
     """The planner's message for what else the user asked for."""
 

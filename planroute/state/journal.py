@@ -148,10 +148,7 @@ class Journal:
     @property
     def request(self) -> str:
         """The turn's task. After a yes it is the one that led to the proposal, with any further wish."""
-        if not self.agreement:
-            return self.turn["task"]
-        first = self.agreement["proposal"]["request"]
-        return f"{first}\n\n{self.turn['task']}" if self.agreement["then"] else first
+        return self.agreement["request"] if self.agreement else self.turn["task"]
 
     def waiting_plan(self, plan_id: str) -> Proposal | None:
         """The agreed proposal, if this is the id of its plan. That is always the turn's first."""

@@ -41,8 +41,8 @@ class Proposal(TypedDict):
     """The plan's calls up to its last change, by their keys in it. They are not made again."""
     seen: list[str]
     """Digests of the plan's reads, which the transcript need not show again."""
-    request: str
-    """What the user asked for, which a yes does not repeat."""
+    requests: list[str | None]
+    """The ids of the messages in which the user asked for it. A yes does not repeat their words."""
     has_further_wish: NotRequired[bool]
     """With an earlier yes to its plan, the user asked for more, which is still to do."""
     variables: NotRequired[dict[str, Any]]
