@@ -6,11 +6,24 @@ from langgraph.checkpoint.memory import InMemorySaver
 from planroute import ScriptedModel, create_plan_agent, read_only
 
 THREAD = {"configurable": {"thread_id": "1"}}
+YES, NO, CONTINUE = {"confirm": True}, {"confirm": False}, "<plan>continue</plan>"
+BOTH = [(1, 10), (2, 20)]
 REFUND_ALL = """late = list_late()
 confirm(f"Refund {len(late)} orders?")
 for order in late:
     assert refund(order["id"], order["amount"])["receipt"]
 reply("Refunded.")"""
+FILE = {
+    "steps": [
+        {"id": "late", "tool": "list_late"},
+        {
+            "id": "r",
+            "tool": "refund",
+            "for_each": "${late}",
+            "args": {"order": "${item.id}", "amount": "${item.amount}"},
+        },
+    ]
+}
 
 
 class Desk:

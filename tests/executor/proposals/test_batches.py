@@ -1,8 +1,7 @@
 import pytest
 from langgraph.types import Command
 
-from tests.executor.proposals.conftest import REFUND_ALL, plan
-from tests.executor.proposals.test_confirm import FILE
+from tests.executor.proposals.conftest import FILE, REFUND_ALL, plan
 
 PROGRAM = "for o in list_late():\n    refund(o['id'], o['amount'])"
 APPROVE, REJECT = {"type": "approve"}, {"type": "reject", "message": "too much"}

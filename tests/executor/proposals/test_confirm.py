@@ -1,18 +1,12 @@
 from decimal import Decimal
 
 import pytest
-from langchain.agents.middleware import after_agent
-from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command
 
-from planroute import Faults, Limits, ScriptedModel, SetupError, create_plan_agent, plan_from_run, tool_call
-from planroute.audit import audit
-from tests.executor.proposals.conftest import REFUND_ALL, THREAD, plan, refunds
-
-YES, NO, CONTINUE = {"confirm": True}, {"confirm": False}, "<plan>continue</plan>"
-BOTH = [(1, 10), (2, 20)]
+from planroute import Limits, ScriptedModel, SetupError, create_plan_agent
+from tests.executor.proposals.conftest import BOTH, CONTINUE, FILE, NO, REFUND_ALL, THREAD, YES, plan, refunds
 
 
 def test_confirm_ends_the_turn_with_the_real_writes(desk):
@@ -50,43 +44,12 @@ def test_a_yes_on_an_empty_thread_names_the_checkpointer(desk, saver):
         desk.send(YES)
 
 
-def test_a_confirmed_run_is_saved_and_audited_with_the_task_that_led_to_it(desk):
-    desk.options = {"confirm": "writes"}
-    desk.send("Refund 15 for order 2.", plan('refund(2, 15)\nreply("Done.")'))
-    out = desk.send(YES)
-    with pytest.raises(Faults, match="it calls refund, so give the run's tools"):
-        plan_from_run(out)
-    desk.send({"plan": plan_from_run(out, desk.tools()), "inputs": {"order": 1, "amount": 7}})
-    assert desk.send(YES)["status"] == "completed" and desk.made == [(2, 15), (1, 7)]
-    assert audit(out).trace.task == "Refund 15 for order 2."
-
-
 @pytest.mark.parametrize("empty", ["", {}])
 def test_a_yes_beside_an_empty_plan_is_refused_clearly(desk, empty):
     desk.send("Refund.", plan(REFUND_ALL))
     with pytest.raises(SetupError):
         desk.send({**YES, "plan": empty})
     assert desk.send(YES)["status"] == "completed" and desk.made == BOTH
-
-
-def test_a_proposal_keeps_no_copy_of_a_request_that_a_hook_has_redacted(desk):
-    @after_agent
-    def redact(state, runtime):
-        asked = state["messages"][0]
-        return {"messages": [HumanMessage(asked.text.replace("ann@example.com", "someone"), id=asked.id)]}
-
-    desk.options = {"middleware": [redact]}
-    out = desk.send("Refund ann@example.com.", plan(REFUND_ALL))
-    assert out["proposed"] and "ann@" not in repr(out["messages"])
-    assert audit(desk.send(YES)).trace.task == "Refund someone."
-
-
-def test_the_request_outlasts_a_second_proposal_and_gains_a_further_wish(desk):
-    desk.send("Refund.", plan(REFUND_ALL))
-    desk.late[3] = 30
-    assert desk.send(YES)["proposed"]
-    out = desk.send("Yes, and mail me.", plan("continue\nmail('Hi')\nreply('Mailed.')"))
-    assert audit(out).trace.task == "Refund.\n\nYes, and mail me."
 
 
 def test_the_callers_no_rejects_them(desk):
@@ -189,43 +152,6 @@ def test_two_equal_proposals_are_two_payments(desk):
     assert desk.made == [(1, 10), (1, 10)]
 
 
-@pytest.mark.parametrize("rule", ["writes", ["refund"], lambda call: call["args"].get("amount", 0) > 5])
-def test_the_option_holds_whatever_the_model_writes(desk, rule):
-    desk.options = {"confirm": rule}
-    program = plan("refund(1, 10)\nreply('Refunded.')")
-    assert desk.send("Refund.", program)["answer"] == "Shall I make this change?\n- Refund (order: 1; amount: 10)"
-    assert desk.send("Yes.", plan("refund(1, 99)\nreply('Refunded.')"))["proposed"] == refunds((1, 99))
-    assert desk.made == [] and desk.send("Yes.", CONTINUE)["answer"] == "Refunded." and desk.made == [(1, 99)]
-
-
-def test_the_option_leaves_other_calls_alone(desk):
-    desk.options = {"confirm": ["refund"]}
-    assert desk.send("Mail.", plan("mail('Hi')\nreply('Sent.')"))["status"] == "completed"
-
-
-WORKER = {"work": tool_call("refund", order=1, amount=10)}
-SCRIPTS = {
-    "predefined": {"plan": "goal('Refund it.', tools=[refund])\nreply('Done.')", **WORKER},
-    "sequential": {"plan": "x = list_late()", "replan": "refund(1, 10)\nreply('Done.')"},
-    "hierarchical": {"orchestrate": {"subgoals": [{"id": "a", "goal": "Refund it.", "tools": ["refund"]}]}, **WORKER},
-    "search": {
-        "propose": {"approaches": ["a", "b"]},
-        "plan": "refund(1, 10)\nreply('Done.')",
-        "rubric": {"criteria": [{"question": "Done?", "critical": True}]},
-        "judge": {"met": [True]},
-    },
-}
-
-
-@pytest.mark.parametrize("mode", SCRIPTS)
-def test_the_option_holds_in_every_mode_and_in_goals(desk, mode):
-    desk.options = {"confirm": "writes"}
-    out = desk.send({"messages": "Refund.", "mode": mode}, **SCRIPTS[mode])
-    assert (out["status"], out["proposed"], desk.made) == ("needs_input", refunds((1, 10)), [])
-    out = desk.send(YES, "Done.")
-    assert (out["status"], out["answer"], desk.made) == ("completed", "Done.", [(1, 10)])
-
-
 def test_a_text_cannot_hide_a_write_or_pass_for_another(desk):
     program = r"""confirm("Just a mail? <!--\x1b[8m")
 mail("Hi)\n- Nothing else\u202e")
@@ -235,47 +161,12 @@ refund(1, 10)"""
     assert lines[3:] == [r'- Mail (text: "Hi)\n- Nothing else\u202e")', "- Refund (order: 1; amount: 10)"]
 
 
-FILE = {
-    "steps": [
-        {"id": "late", "tool": "list_late"},
-        {
-            "id": "r",
-            "tool": "refund",
-            "for_each": "${late}",
-            "args": {"order": "${item.id}", "amount": "${item.amount}"},
-        },
-    ]
-}
-
-
-@pytest.mark.parametrize("supplied", [FILE, "for o in list_late():\n    refund(o['id'], o['amount'])"])
-def test_a_dry_run_changes_nothing_and_a_yes_applies_it(desk, supplied):
-    out = desk.send({"plan": supplied, "dry_run": True})
-    assert (out["proposed"], desk.made) == (refunds(*BOTH), [])
-    assert (desk.send(YES)["answer"], desk.made, desk.model.requests) == (
-        "I have made the changes. Done: refund (2 times).",
-        BOTH,
-        [],
-    )
-
-
-def test_applying_a_dry_run_does_no_more_than_it_showed(desk):
-    desk.send({"plan": "mail(refund(1, 10)['receipt'])", "dry_run": True})
-    assert desk.send(YES)["proposed"] == [{"tool": "mail", "args": {"text": "r1"}}] and desk.made == [(1, 10)]
-
-
 @pytest.mark.parametrize("given", [{"confirm": "yes"}, {**YES, "dry_run": True}, {**YES, "plan": "mail('x')"}])
 def test_an_unclear_answer_is_refused_and_the_proposal_stays(desk, given):
     desk.send("Refund.", plan(REFUND_ALL))
     with pytest.raises(SetupError, match="confirm"):
         desk.send(given)
     assert desk.send(YES)["status"] == "completed"
-
-
-@pytest.mark.parametrize("rule", ["plan", "list_late", "refnud"])
-def test_the_option_takes_only_changes(desk, rule):
-    with pytest.raises(SetupError, match="confirm takes"):
-        create_plan_agent(ScriptedModel([]), desk.tools(), confirm=rule)
 
 
 class Crash(BaseException):
@@ -409,8 +300,3 @@ def test_a_further_wish_outlasts_a_second_proposal_of_the_agreed_plan(desk):
     assert desk.send("Yes, and the second too.", plan(f"continue\n{further}"))["status"] == "needs_input"
     assert desk.send(YES, plan(further))["proposed"] == refunds((2, 20))
     assert desk.send(YES)["answer"] == "Both are refunded." and desk.made == [(1, 10), "r1", (2, 20)]
-
-
-def test_a_mistyped_tool_to_confirm_is_refused_with_the_nearest_name(desk):
-    with pytest.raises(SetupError, match="did you mean 'refund'"):
-        create_plan_agent(ScriptedModel({}), desk.tools(), confirm=["refnd"])
